@@ -1,0 +1,151 @@
+"""A derived quantity's interval is the one that it would have as a parameter."""
+
+import math
+
+import numpy as np
+import pytest
+from examples import BATS, POSITIVE, fit_proportion, fit_rate, poisson, refusal
+from oracle import Oracle, crossings
+from pytest import approx
+from reference_models import (
+    REFERENCE,
+    beetle_logit,
+    fitted,
+    occupancy_psi_mined,
+    pasture_logistic,
+)
+from scipy import special, stats
+
+import likelier as lk
+
+
+def ld50(b0, b1):
+    return 10 ** (-b0 / b1)
+
+
+def assert_matches_r(interval, model, parameter):
+    reference = REFERENCE[model]
+    tolerance = 0.01 * reference["se"][parameter]
+    assert interval == approx(reference["profile"][parameter], abs=tolerance)
+
+
+def assert_matches_oracle(interval, oracle, name):
+    assert interval == approx(oracle.interval(name), abs=0.01 * oracle.se[name])
+
+
+def test_ld50_from_intercept_and_slope():
+    assert_matches_r(fitted("beetle_logit").interval(ld50), "beetle_logit_ld50", "ld50")
+
+
+def test_intercept_from_ld50_and_slope():
+    fit = fitted("beetle_logit_ld50")
+    interval = fit.interval(lambda slope, ld50: -slope * math.log10(ld50))
+    assert_matches_r(interval, "beetle_logit", "b0")
+
+
+def test_wald_interval_is_the_delta_method():
+    reference = REFERENCE["beetle_logit_ld50"]
+    estimate, se = reference["estimate"]["ld50"], reference["se"]["ld50"]
+    interval = fitted("beetle_logit").interval(ld50, method="wald")
+    assert interval == approx(stats.norm.interval(0.95, estimate, se), abs=0.01 * se)
+
+
+@pytest.mark.parametrize("dose", [45, 60, 80])
+def test_predicted_probability(dose):
+    x = np.log10(dose)
+    oracle = Oracle(
+        lambda log_odds, b1: beetle_logit(log_odds - b1 * x, b1),
+        {"log_odds": -60.7 + 34.27 * x, "b1": 34.27},
+    )
+    ends = fitted("beetle_logit").interval(lambda b0, b1: special.expit(b0 + b1 * x))
+    assert_matches_oracle(tuple(special.logit(ends)), oracle, "log_odds")
+
+
+def test_inflection_time_of_a_growth_curve():
+    oracle = Oracle(
+        lambda b1, time, b3, sigma: pasture_logistic(b1, time * b3, b3, sigma),
+        {"b1": 72, "time": 39, "b3": 0.067, "sigma": 1},
+    )
+    interval = fitted("pasture_logistic").interval(lambda b2, b3: b2 / b3)
+    assert_matches_oracle(interval, oracle, "time")
+
+
+def test_ratio_of_two_rates():
+    def loglik(burnt, unburnt):
+        return stats.poisson.logpmf([3, 12], [burnt, unburnt])
+
+    start = {"burnt": 1, "unburnt": 1}
+    fit = lk.mle(loglik, start, bounds=dict.fromkeys(start, POSITIVE))
+    # Profiling out the total leaves the binomial split of the 15 animals.
+    exact = crossings(lambda r: stats.binom.logpmf(3, 15, r / (1 + r)), 1e-6, 0.25, 99)
+    assert fit.interval(lambda burnt, unburnt: burnt / unburnt) == approx(
+        exact, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("successes", [19, 20], ids=["near", "on"])
+def test_product_with_one_factor_near_or_on_its_bound(successes):
+    def loglik(hatch, fledge):
+        return stats.binom.logpmf([successes, 9], [20, 10], [hatch, fledge])
+
+    def profile(product):
+        hatch = np.linspace(product, 1, 20001)
+        first = stats.binom.logpmf(successes, 20, hatch)
+        return np.max(first + stats.binom.logpmf(9, 10, product / hatch))
+
+    start = {"hatch": 0.5, "fledge": 0.5}
+    fit = lk.mle(loglik, start, bounds=dict.fromkeys(start, (0, 1)))
+    exact = crossings(profile, 0.1, 0.9 * successes / 20, 0.9999)
+    assert fit.interval(lambda hatch, fledge: hatch * fledge) == approx(exact, abs=1e-3)
+
+
+def test_difference_whose_profile_runs_along_a_bound():
+    def loglik(gap, psi_reference, p):
+        psi_reference = min(psi_reference, 1)
+        return occupancy_psi_mined(psi_reference, psi_reference - gap, p)
+
+    oracle = Oracle(loglik, {"gap": 0.38, "psi_reference": 0.93, "p": 0.65})
+    fit = fitted("occupancy_psi_mined")
+    interval = fit.interval(lambda psi_reference, psi_mined: psi_reference - psi_mined)
+    assert_matches_oracle(interval, oracle, "gap")
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [np.log, math.log, lambda x: 1 / x, lambda x: np.exp(-x), lambda x: 1e9 * x],
+    ids=["np.log", "math.log", "reciprocal", "exp", "units"],
+)
+def test_a_monotone_function_carries_the_ends_with_it(transform):
+    interval = fit_rate(poisson(BATS)).interval(lambda rate: transform(rate))
+    exact = sorted(transform(end) for end in (6.620047, 11.891662))
+    assert interval == approx(exact, rel=2e-4)
+
+
+def test_a_function_with_its_least_value_inside_the_interval():
+    interval = fit_rate(poisson(BATS)).interval(lambda rate: (rate - 8) ** 2)
+    assert interval == approx((0, (11.891662 - 8) ** 2), abs=0.005)
+
+
+def test_a_function_of_an_estimate_on_its_bound():
+    interval = fit_proportion(0, 20).interval(lambda p: p / (1 - p))
+    assert interval == approx((0, 0.0915691 / (1 - 0.0915691)), abs=1e-5)
+
+
+def test_a_function_may_use_a_fixed_parameter():
+    def loglik(rate, effort):
+        return stats.poisson.logpmf(BATS, rate * effort)
+
+    fit = fit_rate(loglik, fixed={"effort": 2})
+    interval = fit.interval(lambda rate, effort: rate * effort)
+    assert interval == approx((6.620047, 11.891662), abs=1e-3)
+
+
+def test_level_applies_to_a_function():
+    interval = fit_rate(poisson(BATS)).interval(lambda rate: 2 * rate, level=0.5)
+    exact = crossings(poisson(BATS), 1, 9, 20, drop=stats.chi2.ppf(0.5, 1) / 2)
+    assert interval == approx(2 * np.array(exact), abs=1e-3)
+
+
+def test_a_function_of_an_unknown_name_is_refused():
+    with refusal("slope"):
+        fitted("beetle_logit").interval(lambda b0, slope: -b0 / slope)
