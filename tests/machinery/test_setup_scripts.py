@@ -1,0 +1,479 @@
+"""Scripts for awkward pages print what the page prints, and bring little else.
+
+In each page `---` separates blocks, and `# spare` marks a line that the last
+block does not need. Every block is run on the page and from its own script.
+"""
+
+import textwrap
+
+import pytest
+
+from literate.sandbox import capture, fresh_state
+from literate.takeaway.scripts import scripts_with_setup
+
+IMPORTS = """\
+import matplotlib.pyplot as plt
+import numpy as np
+from scipy import optimize, stats
+"""
+
+PAGES = {
+    "rebinding": """
+        x = 1  # spare
+        y = 2; z = 9
+        print(x)  # spare
+        ---
+        x = y + 1
+        x += 4
+        ---
+        print(x)
+        """,
+    "item and attribute assignment": """
+        from types import SimpleNamespace
+        a, box = np.zeros(3), SimpleNamespace(n=0)
+        other = np.ones(len(a))  # spare
+        ---
+        a[1] = 5
+        other[0] = 2  # spare
+        box.n += 2
+        ---
+        print(a, box.n)
+        """,
+    "methods": """
+        a = [3, 1, 2]
+        d = {}
+        ---
+        a.sort()
+        last = a.pop()
+        d.setdefault("k", []).append(4)
+        n = a.index(1)  # spare
+        ---
+        print(a.pop(), d)
+        ---
+        print(a, d)
+        """,
+    "aliases and views": """
+        a = np.arange(6.0)
+        same = a
+        half = a[:3]
+        square = np.reshape(a, (2, 3))
+        twin = a.copy()  # spare
+        ---
+        same += 1
+        half *= 2
+        square.T[2, 1] = 50
+        twin[0] = -1  # spare
+        for row in square:
+            row[0] -= 7
+        np.add(a, 1, out=a)
+        np.fill_diagonal(square, 0.5)
+        ---
+        print(a)
+        """,
+    "a change seen through a container": """
+        inner = [1]
+        nest = {"rows": [inner] + [[2]]}
+        ---
+        inner.append(3)
+        for name, rows in nest.items():
+            rows[1:][0].append(name)
+        ---
+        print(nest)
+        ---
+        nest["rows"][0].append(8)
+        ---
+        print(inner)
+        """,
+    "late binding": """
+        def loglik(rate):
+            return helper(rate).sum()
+        ---
+        data = [1, 2]  # spare
+        def helper(rate):
+            return stats.poisson.logpmf(data, rate)
+        print(loglik(1))  # spare
+        ---
+        data = [8, 9]
+        ---
+        print(optimize.minimize_scalar(lambda r: -loglik(r), bounds=(1, 20)).x.round(2))
+        """,
+    "a result that keeps an old function": """
+        import functools
+        data = [1, 2]
+        def loglik(rate):
+            return sum(data) * rate
+        fit = functools.partial(loglik, 2)
+        ---
+        def loglik(rate):  # spare
+            return 0
+        data = [5]
+        ---
+        print(fit())
+        """,
+    "closures and defaults": """
+        def counter():
+            count = 0
+            def tick():
+                nonlocal count
+                count += 1
+                return count
+            return tick
+        def remember(x, seen=[]):
+            seen.append(x)
+            return seen
+        tick = counter()
+        ---
+        print(tick(), remember(1))
+        ---
+        print(tick(), remember(2))
+        """,
+    "functions that change arguments and globals": """
+        total, values, log = 0, np.ones(2), []
+        def double(array):
+            array *= 2
+            return array.sum()
+        def safely(array):
+            array = array.copy()
+            array[0] = 9
+        def note():
+            global total
+            total += 1
+            log.append(total)
+        ---
+        size = double(array=values)
+        safely(values)  # spare
+        [note() for _ in range(2)]
+        ---
+        print(total, values, log)
+        """,
+    "a function called by a library": """
+        tried = []
+        def cost(x):
+            tried.append(x)
+            return (x - 1) ** 2
+        ---
+        best = optimize.minimize_scalar(cost)
+        ---
+        print(len(tried) > 3)
+        """,
+    "generators": """
+        rng = np.random.default_rng(1)
+        other = np.random.default_rng(2)  # spare
+        def simulate(n):
+            return rng.normal(size=n)
+        def flip(generator=rng):
+            return generator.random()
+        ---
+        x = simulate(3)
+        y = other.normal()  # spare
+        print(x.mean())  # spare
+        stats.norm.rvs(size=2, random_state=rng)
+        rng.shuffle(x)
+        ---
+        print(f"{rng.normal():.2f} and {flip()}", round(x[0], 2))
+        plt.plot(rng.normal(size=5), label=str(simulate(1)))
+        plt.show()  # spare
+        ---
+        draw = rng.random
+        draw()
+        stats.bootstrap((x,), np.var, n_resamples=9, method="basic", rng=rng)
+        ---
+        print(rng.random(), x)
+        """,
+    "a generator made anew": """
+        rng = np.random.default_rng(1)  # spare
+        x = rng.normal()  # spare
+        ---
+        rng = np.random.default_rng(2)
+        y = rng.normal(size=2)
+        z = rng.normal(size=2)  # spare
+        ---
+        print(y)
+        """,
+    "spawned generators": """
+        first, second = np.random.default_rng(1).spawn(2)
+        ---
+        print(first.random())
+        ---
+        print(first.random())
+        """,
+    "the global generators": """
+        import random
+        np.random.seed(1)
+        random.seed(2)
+        ---
+        print(np.random.rand(), stats.norm.rvs(), random.random())
+        ---
+        print(stats.norm.rvs(), random.random())
+        """,
+    "iterators": """
+        def count():
+            yield from range(start, 99)
+        start = 3
+        a, b = count(), (x * scale for x in range(9))
+        pairs = zip("abc", "def")
+        ---
+        scale = 2
+        print(next(a), next(b), next(pairs))
+        for x in b:
+            if x > 4:
+                break
+        print(*pairs)
+        ---
+        scale = 3
+        ---
+        print(next(a), list(b), list(pairs))
+        """,
+    "files": """
+        from pathlib import Path
+        Path("data").mkdir()
+        with open("data/a.csv", "w") as file:
+            file.write("1,2\\n")
+            print("3,4", file=file)
+            print("written")  # spare
+        Path("b.txt").write_text("b")  # spare
+        ---
+        name = "data/a.csv"
+        ---
+        handle = open(name, mode="a")
+        handle.write("5,6\\n")
+        handle.close()
+        ---
+        print(np.loadtxt("data/a.csv", delimiter=","))
+        """,
+    "files with computed names": """
+        from pathlib import Path
+        for n in range(2):
+            np.savetxt(f"run{n}.txt", [n])
+        note = Path("note.txt")
+        note.write_text("x")
+        ---
+        print(np.loadtxt("run1.txt"), note.read_text())
+        ---
+        note.rename("run2.txt")
+        ---
+        print(sorted(path.name for path in Path().glob("run*")))
+        """,
+    "tables": """
+        import pandas as pd
+        table = pd.DataFrame({"x": [1.0, None, 3.0]})
+        ---
+        table.info()  # spare
+        table.dropna(inplace=True)
+        table["y"] = table["x"] * 2
+        table.loc[0, "y"] = 7
+        table.plot.bar()  # spare
+        plt.show()  # spare
+        table.to_csv("t.csv")
+        pd.set_option("display.precision", 1)
+        ---
+        print(pd.read_csv("t.csv") / 3)
+        """,
+    "print options": """
+        x = np.array([1 / 3])
+        np.set_printoptions(precision=2)
+        ---
+        print(x)
+        """,
+    "del": """
+        d, x = {"a": 1, "b": 2}, 1
+        ---
+        del d["a"], x
+        ---
+        try:
+            print(d, x)
+        except NameError:
+            print(d)
+        """,
+    "dotted and starred imports": """
+        import xml.dom
+        import json  # spare
+        from math import *
+        ---
+        import xml.sax
+        ---
+        print(xml.dom.__name__, xml.sax.__name__, floor(2.5))
+        """,
+    "loops that compute, print and plot": """
+        sizes, means = [2, 4, 6, 8], []
+        colour = "C1"  # spare
+        ---
+        for n in sizes:
+            label = f"µ = {n}"  # spare
+            if n == 4: print("é"); continue
+            if n > 6:
+                break
+            elif n < 0:
+                print(n)  # spare
+            means.append(n / 2)
+            print(label)  # spare
+            plt.plot([0, n], color=colour)  # spare
+        plt.show()  # spare
+        ---
+        print(means)
+        """,
+    "values carried round a loop": """
+        a, b, step = 0, 1, 1
+        ---
+        while a < 20:
+            last = a
+            a = a + step
+            step = b
+            b = b * 2
+        ---
+        print(last)
+        """,
+    "panels": """
+        rng = np.random.default_rng(1)
+        samples = [np.ones(2), np.ones(3)]
+        ---
+        fig, axes = plt.subplots(1, 2)
+        for ax, sample in zip(axes.flat, samples):
+            ax.plot(sample + rng.normal())
+            ax.set_title("a")  # spare
+        plt.show()  # spare
+        ---
+        print(rng.normal(), samples)
+        """,
+    "branches": """
+        x = y = 1
+        ---
+        if x > 5:
+            y = 2
+        match x:
+            case 1 as z:
+                print("one")  # spare
+        ---
+        print(y, z)
+        """,
+    "try and with": """
+        import contextlib, io
+        state = "start"
+        ---
+        try:
+            print(int("x"))
+            state = "parsed"
+        except ValueError as error:
+            print(error)  # spare
+            message = str(error)
+        with contextlib.redirect_stdout(io.StringIO()) as text:
+            print("kept")
+        ---
+        print(state, message, text.getvalue())
+        """,
+    "helpers that print and plot": '''
+        def report(x, note=""):
+            print("mean", np.mean(x))
+            plt.plot(x)
+            plt.show()
+            return np.mean(x), note
+        ---
+        report([5, 6])  # spare
+        mean = report([1, 2], """two
+        lines""")
+        ---
+        print(mean)
+        ''',
+    "a value from a plotting call": """
+        counts, edges, bars = plt.hist([1, 2, 2], bins=2)
+        plt.xlabel("x")  # spare
+        plt.show()  # spare
+        ---
+        ax = plt.gca()
+        ax.plot([0, 50])
+        plt.show()  # spare
+        ---
+        print(counts, ax.get_ylim())
+        plt.plot(edges)
+        plt.show()
+        """,
+    "classes and decorators": """
+        import functools
+        class Chain:
+            def __init__(self, rng):
+                self.rng, self.x = rng, 0
+            def step(self):
+                self.x += self.rng.integers(9) * scale
+                return self.x
+        @functools.cache
+        def scaled(x):
+            return x * scale
+        rng = np.random.default_rng(1)
+        chain = Chain(rng)
+        ---
+        scale = 2
+        print(chain.step(), scaled(1))
+        ---
+        scale = 3
+        ---
+        print(chain.x, scaled(1), rng.random())
+        """,
+    "assignment in an expression": """
+        print(y := 4, [z := n for n in range(3)])
+        n = 7
+        squares = [n * n for n in range(2)]  # spare
+        ---
+        print(y, z, n)
+        """,
+    "names in strings": """
+        y = 4
+        ---
+        print(eval("y + 1"))
+        """,
+}
+
+
+def run(sources):
+    """What each source prints and how many figures it shows, in one namespace."""
+    namespace, results = {}, []
+    with fresh_state():
+        for source in sources:
+            with capture(lambda figure: "") as emitted:
+                exec(source, namespace)
+            assert not emitted.unshown, source
+            results.append((emitted.stdout.getvalue(), len(emitted.figures)))
+    return results
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_each_script_does_what_its_block_does_on_the_page(name):
+    blocks = [IMPORTS, *textwrap.dedent(PAGES[name]).lstrip().split("---\n")]
+    scripts = scripts_with_setup(blocks)
+    for block, script, expected in zip(blocks, scripts, run(blocks), strict=True):
+        assert script.endswith(block)
+        assert run([script]) == [expected], script
+    assert "# spare" not in scripts[-1]
+
+
+def test_a_script_reads_like_the_page():
+    blocks = [
+        IMPORTS + "\nrng = np.random.default_rng(1)  # seeded\n",
+        "def half(n):\n    return n / 2\n\n\nprint(half(rng.random()))\n",
+        "xs = []\nfor n in [1, 2]:\n    print(n)\n    xs.append(half(n))\n",
+        "print(xs, rng.random())\n",
+    ]
+    assert scripts_with_setup(blocks)[-1] == textwrap.dedent("""\
+        # Setup, from earlier on the page
+        import numpy as np
+
+        rng = np.random.default_rng(1)  # seeded
+
+
+        def half(n):
+            return n / 2
+
+
+        half(rng.random())
+
+        xs = []
+        for n in [1, 2]:
+            xs.append(half(n))
+
+
+        # The block
+        print(xs, rng.random())
+        """)
+
+
+def test_a_block_that_needs_nothing_is_its_own_script():
+    assert scripts_with_setup(["x = 1\n", "print(2)\n"]) == ["x = 1\n", "print(2)\n"]
