@@ -1,0 +1,77 @@
+"""The MkDocs hook: refuse a failing page, and write the files that pages need.
+
+To build only some pages, name them in the environment:
+
+    ONLY_PAGES="docs/setup.md docs/chapters/01-*" mkdocs build -d /tmp/site
+"""
+
+import hashlib
+import logging
+import os
+import re
+from pathlib import Path
+
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.plugins import event_priority
+from mkdocs.structure.files import Files
+from mkdocs.structure.pages import Page
+from mkdocs.utils import write_file
+
+from literate import font, workers
+from literate.parse import read_docstrings, read_page
+from literate.render import FRAMES
+from literate.run import faults_of
+
+_characters: set[str] = set()
+
+
+@event_priority(100)  # Before any other plugin spends time on a page.
+def on_files(files: Files, config: MkDocsConfig) -> None:
+    _characters.clear()
+    if patterns := os.environ.get("ONLY_PAGES", "").split():
+        _keep_only(patterns, files, config)
+    root = Path(config.config_file_path).parent
+    library = [root / folder for folder in config.extra.get("library", [])]
+    paths = [file.abs_src_path for file in files.documentation_pages()]
+    pages = [read_page(Path(path)) for path in paths if path]
+    if any(re.search(r"^ *::: ", page.text, re.MULTILINE) for page in pages):
+        modules = sorted(file for folder in library for file in folder.rglob("*.py"))
+        pages += [page for module in modules for page in read_docstrings(module)]
+    workers.forget_if_changed(library)
+    reports = [
+        page.report(faults)
+        for page, results in zip(pages, workers.results_of(pages), strict=True)
+        if (faults := faults_of(page, results))
+    ]
+    if reports:
+        raise PluginError("\n".join(["A page that fails is not published.", *reports]))
+
+
+@event_priority(-100)  # After any other plugin has added its formulas.
+def on_post_page(output: str, page: Page, config: MkDocsConfig) -> str:
+    def move_to_file(frames: re.Match[str]) -> str:
+        content = frames[1].encode()
+        name = f"frames-{hashlib.sha256(content).hexdigest()[:10]}.json"
+        write_file(content, str(Path(page.file.abs_dest_path).with_name(name)))
+        return f'<span hidden data-frames="{name}"></span>'
+
+    _characters.update(font.characters_in(output))
+    return FRAMES.sub(move_to_file, output)
+
+
+def on_post_build(config: MkDocsConfig) -> None:
+    path = Path(config.site_dir, "assets/fonts/maths.woff2")
+    write_file(font.subset_font(frozenset(_characters)), str(path))
+
+
+def _keep_only(patterns: list[str], files: Files, config: MkDocsConfig) -> None:
+    pages = {Path(config.docs_dir, f.src_uri): f for f in files.documentation_pages()}
+    for pattern in patterns:
+        if not any(path.match(pattern) for path in pages):
+            raise PluginError(f"ONLY_PAGES: no page matches {pattern}")
+    for path, file in pages.items():
+        if not any(path.match(pattern) for pattern in patterns):
+            files.remove(file)
+    config.validation.nav.not_found = logging.DEBUG
+    config.validation.links.not_found = logging.DEBUG

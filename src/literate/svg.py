@@ -1,0 +1,103 @@
+"""A figure as one inline SVG element that suits both light and dark pages."""
+
+import io
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.collections import Collection, QuadMesh
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+# Beyond these counts, a picture of the marks is smaller than their outlines.
+MAX_MARKS = 600
+MAX_VERTICES = 4000
+RASTER_DPI = 130
+
+_THEMED = {"#000000": "currentColor", "#ffffff": "var(--paper, #fff)"}
+_REFERENCE = re.compile(r"(^#|url\(#)([\w-]+)")
+
+
+def to_svg(figure: Figure, id_prefix: str) -> str:
+    """Draw `figure`. Its ids start with `id_prefix`, to be unique on a page."""
+    for axes in figure.axes:
+        for artist in [*axes.lines, *axes.collections]:
+            if _is_dense(artist):
+                artist.set_rasterized(True)
+                _black_to_gray(artist)
+    file = io.StringIO()
+    figure.savefig(file, format="svg", dpi=RASTER_DPI)
+    root = ElementTree.fromstring(file.getvalue())
+    for element in root.iter():
+        # HTML needs no namespaces.
+        element.tag = _local(element.tag)
+        element.attrib = {_local(k): v for k, v in element.attrib.items()}
+    for parent in list(root.iter()):
+        # Matplotlib's `*` rule would restyle the whole page; book.css has it.
+        parent[:] = [c for c in parent if c.tag not in ("metadata", "style")]
+    _rename_ids(root, id_prefix)
+    for element in root.iter():
+        _restyle(element)
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+def _is_dense(artist: Artist) -> bool:
+    if isinstance(artist, Line2D):
+        has_marks = artist.get_marker() not in ("None", "none", "", " ")
+        return len(artist.get_xydata()) > (MAX_MARKS if has_marks else MAX_VERTICES)  # type: ignore[arg-type]
+    if isinstance(artist, QuadMesh):
+        return np.size(artist.get_coordinates()) > 2 * MAX_MARKS
+    assert isinstance(artist, Collection)
+    paths = artist.get_paths()
+    marks = max(len(paths), len(np.asarray(artist.get_offsets())))
+    return marks > MAX_MARKS or sum(map(len, paths)) > MAX_VERTICES
+
+
+def _black_to_gray(artist: Artist) -> None:
+    """Pixels cannot follow the text colour, and gray shows on either page."""
+    if isinstance(artist, Collection) and artist.get_array() is not None:
+        return  # Its colours come from a colour map.
+    line = ("color", "markerfacecolor", "markeredgecolor")
+    for name in line if isinstance(artist, Line2D) else ("facecolor", "edgecolor"):
+        colours = to_rgba_array(getattr(artist, f"get_{name}")())
+        if len(colours) and colours[:, 3].any() and not colours[:, :3].any():
+            artist.set(**{name: (0.5, 0.5, 0.5, colours[0, 3])})
+
+
+def _local(name: str) -> str:
+    return name.rpartition("}")[2]
+
+
+def _rename_ids(root: ElementTree.Element, prefix: str) -> None:
+    """Give short names to the ids that something refers to, and drop the rest."""
+    names: dict[str, str] = {}
+
+    def rename(match: re.Match[str]) -> str:
+        return match[1] + names.setdefault(match[2], f"{prefix}-{len(names)}")
+
+    for element in root.iter():
+        for key in element.attrib.keys() & {"href", "clip-path", "style"}:
+            element.set(key, _REFERENCE.sub(rename, element.attrib[key]))
+    for element in root.iter():
+        if (old := element.attrib.pop("id", None)) in names:
+            element.set("id", names[old])
+
+
+def _restyle(element: ElementTree.Element) -> None:
+    """Follow the page's colours and font, and drop digits finer than a pixel."""
+    if style := element.get("style"):
+        style = re.sub(r"font-family:[^;]*;? ?", "", style)
+        style = re.sub(r"#000000|#ffffff", lambda match: _THEMED[match[0]], style)
+        element.set("style", style)
+    for key in element.attrib.keys() & {"d", "x", "y"}:
+        short = re.sub(r"\d+\.\d{3,}", _round, element.attrib[key])
+        element.set(key, " ".join(short.split()))
+    if element.tag not in ("text", "tspan") or len(element):
+        element.text = None
+    element.tail = None
+
+
+def _round(match: re.Match[str]) -> str:
+    return str(round(float(match[0]), 2))
