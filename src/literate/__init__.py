@@ -17,4 +17,13 @@ Using the result:
 
 - `plugin`: pytest, one item for each block and each checked number
 - `update`, `preview`: the authors' commands, behind `python -m literate`
+
+Building the site:
+
+- `hook`: MkDocs's entry point, which refuses a failing page
+- `workers`: runs pages side by side, and remembers those that passed
+- `extension`, `render`: a page's blocks and formulas as HTML
+- `svg`, `font`: figures for light and dark pages, and the maths font
+- `theme/`: the style sheet, and the scripts for sliders and accessibility
+- `takeaway/`: what readers copy and download
 """

@@ -23,12 +23,15 @@ STYLE: dict[Any, Any] = {
     "figure.figsize": (5.8, 3.4),
     "figure.max_open_warning": 0,
     "figure.titlesize": "medium",
-    "font.size": 11,
+    "font.size": 12,
+    "legend.fontsize": 11,
     "legend.frameon": False,
     "lines.linewidth": 1.8,
     "lines.markersize": 5,
     "svg.fonttype": "none",
     "svg.hashsalt": "literate",
+    "xtick.labelsize": 11,
+    "ytick.labelsize": 11,
 }
 
 

@@ -13,7 +13,7 @@ _POWER = r"""
 _NUMERAL = re.compile(
     rf"""
     # After a value, a dash is a subtraction or a range rather than a sign.
-    (?P<sign> (?<![\w)\]}}%\0-]) - | (?<![\w)\]}}%\0]) − )?
+    (?P<sign> (?<![\w)\]}}%\0-]) - | (?<![\w)\]}}%\0]) − | (?<![^\s(]) – )?
     (?: (?P<alone> {_POWER} )
       | (?P<digits> \d{{1,3}} (?: (?:,|\{{,\}}|\\,) \d{{3}} )+ (?!\d) (?:\.\d+)?
                   | \d+ (?:\.\d+)?

@@ -73,8 +73,9 @@ def _figure(svg: str, controls: str = "") -> str:
 
 def _slider(alt: str, label: str, result: Result) -> str:
     values = result.frame_labels
+    spoken = re.sub(r"[$\\]", "", label)
     frames = [
-        _described(svg, f"{alt} {label}: {value}.")
+        _described(svg, f"{alt} {spoken}: {value}.")
         for svg, value in zip(result.figures, values, strict=True)
     ]
     payload = json.dumps(frames).replace("</", r"<\/")
@@ -83,7 +84,7 @@ def _slider(alt: str, label: str, result: Result) -> str:
         f'<span class="reading">{_text_with_maths(label)}: '
         f'<output aria-live="off">{escape(values[0])}</output></span>'
         f'<input type="range" min="0" max="{len(values) - 1}" value="0" '
-        f'autocomplete="off" aria-label="{escape(label.replace("$", ""))}" '
+        f'autocomplete="off" aria-label="{escape(spoken)}" '
         f'aria-valuetext="{escape(values[0])}" '
         f'data-values="{escape(json.dumps(values))}">'
         f'<script type="application/json" class="frames">{payload}</script>'

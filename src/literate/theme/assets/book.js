@@ -18,6 +18,10 @@ document$.subscribe(() => {
   new ResizeObserver(() => requestAnimationFrame(markScrollers)).observe(
     document.querySelector("article"),
   );
+  // Maths alone gives a table header no name for a screen reader to announce.
+  for (const math of document.querySelectorAll("th math")) {
+    math.setAttribute("aria-label", math.textContent);
+  }
   // The theme makes each block's buttons a navigation landmark of its own.
   for (const buttons of document.querySelectorAll(".md-code__nav")) {
     buttons.setAttribute("role", "none");
