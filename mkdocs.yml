@@ -1,5 +1,7 @@
 site_name: Likelier
 site_description: Likelihood and Bayesian inference in Python, for biologists
+# Optional: with it, downloaded notebooks link back to the site.
+site_url: !ENV SITE_URL
 
 nav:
   - Home: index.md
@@ -67,14 +69,18 @@ theme:
 
 extra_css:
   - assets/book.css
+  - assets/takeaway.css
 
 extra_javascript:
   - assets/book.js
   - assets/slider.js
+  - assets/takeaway.js
 
 extra:
   # A change in these folders reruns every page, and their docstrings are run.
   library: [src/likelier]
+  # These pages offer a notebook and a script.
+  downloads: [chapters/*, labs/*]
 
 watch:
   - src/likelier
@@ -82,6 +88,7 @@ watch:
 
 hooks:
   - src/literate/hook.py
+  - src/literate/takeaway/hook.py
 
 markdown_extensions:
   - literate.extension
@@ -102,6 +109,12 @@ plugins:
   - search:
       # Split code too, so that `dbinom` is found in `stats::dbinom(63, 100)`.
       separator: '[\s\-–,:;!?=\[\](){}"“”`/*+<>]+|\.(?!\d)|&[lg]t;'
+  - mkdocs-jupyter:
+      include: [labs/*.md]
+      ignore: [about/*, chapters/*, reference/*] # Spares it reading them.
+      execute: true
+      allow_errors: false
+      cache: false
   - mkdocstrings:
       handlers:
         python:

@@ -1,0 +1,139 @@
+"""The MkDocs hook for setup scripts, downloads, labs and the library's wheel."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from posixpath import normpath
+from urllib.parse import urljoin
+
+import nbformat
+from hatchling.builders.wheel import WheelBuilder
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.plugins import event_priority
+from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
+from mkdocs.utils import write_file
+
+from literate import page as parsed
+from literate.parse import read_docstrings, read_page
+from literate.run import Result
+from literate.takeaway import labs
+from literate.takeaway.buttons import with_scripts
+from literate.takeaway.notebooks import to_notebook, to_script
+from literate.workers import results_of
+
+_HERE = Path(__file__).parent
+_PROJECT = _HERE.parents[2]
+
+_PREFACE = """\
+**Before you start,** install the library for *{book}*, once, in a terminal:
+
+```console
+python -m pip install {packages}
+```
+
+{where} Then run the cells in order. In a script, close each figure to carry on."""
+_HOSTED = "[Set up]({setup}) has the details."
+_UNHOSTED = (
+    "Download that file from the book's Set up page first, or use the line given there."
+)
+
+# A lab's cells stay good for as long as the runner keeps its results.
+_cells: dict[Path, tuple[list[Result], list[labs.Cell]]] = {}
+
+
+def on_config(config: MkDocsConfig) -> None:
+    # From 0.27, any other version puts a third party's script on every page.
+    # It cannot be set in mkdocs.yml, since 0.26 does not know the option.
+    if jupyter := config.plugins.get("mkdocs-jupyter"):
+        jupyter.config["mathjax_version"] = 2
+
+
+def on_files(files: Files, config: MkDocsConfig) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        [wheel] = map(
+            Path,
+            WheelBuilder(str(_PROJECT)).build(directory=folder, versions=["standard"]),
+        )
+        content = wheel.read_bytes()
+    files.append(File.generated(config, f"downloads/{wheel.name}", content=content))
+
+
+@event_priority(-100)  # After mkdocs-jupyter has claimed the labs.
+def on_pre_page(page: Page, config: MkDocsConfig, files: Files) -> None:
+    if render_notebook := vars(page).pop("render", None):
+        page.render = _lab_renderer(page, render_notebook)  # type: ignore[method-assign,assignment]
+
+
+def on_page_content(html: str, page: Page, config: MkDocsConfig, files: Files) -> str:
+    source = read_page(Path(config.docs_dir, page.file.src_uri))
+    path = PurePosixPath(page.file.src_uri)
+    if any(path.match(pattern) for pattern in config.extra.get("downloads", [])):
+        links = _write_downloads(source, page, config, files)
+        html = html.replace("</h1>", f"</h1>{links}", 1)
+    pages = [source]
+    if re.search(r"^ *::: ", source.text, re.MULTILINE):
+        root = Path(config.config_file_path).parent
+        for folder in config.extra.get("library", []):
+            for module in sorted((root / folder).rglob("*.py")):
+                pages += read_docstrings(module)
+    return with_scripts(html, pages)
+
+
+def _lab_renderer(
+    page: Page, render_notebook: Callable[[MkDocsConfig, Files], None]
+) -> Callable[[MkDocsConfig, Files], None]:
+    def render(config: MkDocsConfig, files: Files) -> None:
+        source = read_page(Path(config.docs_dir, page.file.src_uri))
+        [results] = results_of([source])
+        if source.path not in _cells or _cells[source.path][0] is not results:
+            title = page.title
+            render_notebook(config, files)
+            page.title = title
+            _cells[source.path] = results, labs.code_cells(page.content or "")
+        Page.render(page, config, files)
+        try:
+            cells = _cells[source.path][1]
+            page.content = labs.with_cells(page.content or "", source, cells)
+        except ValueError as error:
+            raise PluginError(str(error)) from error
+
+    return render
+
+
+def _write_downloads(
+    source: parsed.Page, page: Page, config: MkDocsConfig, files: Files
+) -> str:
+    """Write the page's notebook and script, and give the HTML that links to them."""
+    path = PurePosixPath(page.file.src_uri)
+
+    def locate(link: str) -> str | None:
+        file = files.get_file_from_path(normpath(path.parent / (link or path.name)))
+        return urljoin(config.site_url, file.url) if file and config.site_url else None
+
+    [wheel] = [file for file in files if file.src_uri.endswith(".whl")]
+    setup = locate("../setup.md")
+    packages = [
+        urljoin(config.site_url, wheel.url) if config.site_url else Path(wheel.url).name
+    ]
+    code = "".join(block.code.source for block in source.blocks)
+    packages += sorted(
+        set(re.findall(r"(?m)^(?:import|from) (pandas|dendropy)\b", code))
+    )
+    preface = _PREFACE.format(
+        book=config.site_name,
+        packages=" ".join(packages),
+        where=_HOSTED.format(setup=setup) if setup else _UNHOSTED,
+    )
+    notebook = to_notebook(source, preface, locate)
+    links = []
+    for label, suffix, text in [
+        ("Notebook", ".ipynb", nbformat.writes(notebook)),
+        ("Script", ".py", to_script(notebook)),
+    ]:
+        name = path.stem + suffix
+        write_file(text.encode(), str(Path(page.file.abs_dest_path).with_name(name)))
+        links.append(f'<a href="{name}" download>{label}</a>')
+    return f'<p class="downloads" data-search-exclude>Download: {" ".join(links)}</p>'

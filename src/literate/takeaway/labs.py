@@ -1,0 +1,72 @@
+"""Join mkdocs-jupyter's rendering of a lab to the book's own.
+
+mkdocs-jupyter runs the lab in a kernel and renders its cells. Its code cells and
+their printed output are published. Its prose and figures are not: it knows no
+admonitions, `.md` links or alt text, and takes its maths from a third party.
+"""
+
+import re
+from dataclasses import dataclass
+from html import escape
+
+from bs4 import BeautifulSoup, Tag
+
+from literate.page import Fault, Page
+from literate.run import output_difference
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A code cell that a kernel has run."""
+
+    source: str
+    highlighted: str
+    printed: str
+    complaints: str
+
+
+def code_cells(notebook_html: str) -> list[Cell]:
+    def text(cell: Tag, selector: str) -> str:
+        return "".join(part.get_text() for part in cell.select(selector))
+
+    body = notebook_html[notebook_html.index('<div class="jupyter-wrapper"') :]
+    cells = []
+    for code in BeautifulSoup(body, "html.parser").select(".highlight-ipynb > pre"):
+        cell = code.find_parent(class_="jp-CodeCell")
+        if isinstance(cell, Tag):
+            outputs = ".jp-OutputArea-output[data-mime-type"
+            printed = text(cell, f'{outputs}="text/plain"] pre')
+            complaints = text(cell, f'{outputs}$="stderr"] pre')
+            cells.append(
+                Cell(code.get_text(), code.decode_contents(), printed, complaints)
+            )
+    return cells
+
+
+def with_cells(content: str, page: Page, cells: list[Cell]) -> str:
+    """Swap the unindented blocks in `content` for `cells`, or raise `ValueError`."""
+    blocks = [block for block in page.blocks if not block.code.prefix]
+    if [b.code.source.strip() for b in blocks] != [c.source.strip() for c in cells]:
+        advice = (
+            "The notebook's cells are not the page's blocks. Open each with ```python."
+        )
+        raise ValueError(page.report([Fault(1, advice)]))
+    for number, (block, cell) in enumerate(zip(blocks, cells, strict=True), start=1):
+        printed = re.sub(r"(?m)[ \t]+$", "", cell.printed).rstrip()
+        difference = output_difference(block, printed and printed + "\n")
+        if problem := cell.complaints or difference:
+            fault = Fault(block.line, f"In a Jupyter kernel: {problem}")
+            raise ValueError(page.report([fault]))
+        output = f'<pre class="output"><samp>{escape(printed)}</samp></pre>'
+        html = (
+            f'<div class="example jp-CodeCell" data-block="{block.index}" '
+            f'data-prompt="In [{number}]"><div class="highlight">'
+            f"<pre><code>{cell.highlighted}</code></pre></div>"
+            f"{output if printed else ''}</div>"
+        )
+        ours = (
+            rf'(?s)<div class="example" data-block="{block.index}">.*?</div>.*?</div>'
+        )
+        before, after = re.split(ours, content)
+        content = before + html + after
+    return content
