@@ -43,9 +43,9 @@ class _Render(Preprocessor):
         drawn = _drawn(page)
         for block in page.blocks:
             html = block_html(block, drawn.get(block.index))
-            yield self.paragraph(block, block.code.prefix, html)
+            yield self.paragraph(page, block, block.code.prefix, html)
         for fence in page.listings:
-            yield self.paragraph(fence, fence.prefix, listing_html(fence))
+            yield self.paragraph(page, fence, fence.prefix, listing_html(fence))
         for formula in page.formulas:
             before = "(" if page.text[: formula.start].endswith("(") else ""
             after = re.split(r"[^.,;:?)]", page.text[formula.end :], maxsplit=1)[0]
@@ -58,9 +58,14 @@ class _Render(Preprocessor):
         """A placeholder that Markdown swaps for `html` once it has finished."""
         return self.md.htmlStash.store(html).translate(_DISGUISE)
 
-    def paragraph(self, span: Span, prefix: str, html: str) -> tuple[int, int, str]:
+    def paragraph(
+        self, page: Page, span: Span, prefix: str, html: str
+    ) -> tuple[int, int, str]:
+        """Set `html` apart, even from prose that touches its fence."""
         gap = re.sub(r"[^>\s]", " ", prefix).rstrip()
-        return span.start, span.end, f"{gap}\n{prefix}{self.hold(html)}\n{gap}"
+        touched = re.match(r"\n[ >]*[^\s>]", page.text[span.end :])
+        after = f"\n{gap}" if touched else ""
+        return span.start, span.end, f"{gap}\n{prefix}{self.hold(html)}{after}"
 
 
 class _Reveal(Preprocessor):
