@@ -21,6 +21,8 @@ from literate.workers import results_of
 # us. It also deletes the ends of placeholders, so they wait in disguise.
 _DISGUISE = str.maketrans({STX: "\ue002", ETX: "\ue003"})
 _REVEAL = str.maketrans({"\ue002": STX, "\ue003": ETX})
+# Smart quotes would take a quote after a placeholder for an opening one.
+_CLOSING_QUOTES = str.maketrans("'\"", "\u2019\u201d")
 
 
 class LiterateExtension(Extension):
@@ -48,8 +50,8 @@ class _Render(Preprocessor):
             yield self.paragraph(page, fence, fence.prefix, listing_html(fence))
         for formula in page.formulas:
             before = "(" if page.text[: formula.start].endswith("(") else ""
-            after = re.split(r"[^.,;:?)]", page.text[formula.end :], maxsplit=1)[0]
-            html = formula_html(formula, before, after)
+            after = re.split(r"[^.,;:?)'\"]", page.text[formula.end :], maxsplit=1)[0]
+            html = formula_html(formula, before, after.translate(_CLOSING_QUOTES))
             yield formula.start - len(before), formula.end + len(after), self.hold(html)
         for mark in page.marks:
             yield mark.start, mark.end, ""

@@ -49,6 +49,10 @@ def test_maths_survives_tables_and_loses_its_comments():
     assert "<!--" not in str(page)
 
 
+def test_punctuation_stays_on_the_line_of_its_formula():
+    assert render('Say "it ($p$)", then.').select_one(".formula").text == "(p)”,"
+
+
 def test_a_displayed_formula_may_span_lines_in_a_quotation():
     page = render("> $$\n> a_1 *\n> b_1 * c\n> $$")
     assert page.select_one("blockquote math[display=block]").text == "a1∗b1∗c"  # noqa: RUF001
