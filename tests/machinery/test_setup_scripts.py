@@ -415,6 +415,18 @@ PAGES = {
         ---
         print(y, z, n)
         """,
+    "what only looks like a stream or a module": """
+        import pandas as pd
+        a = np.r_[3, 1, 2]
+        d = dict(zip("ab", [1, 2]))
+        top = max(x for x in [1, 2])
+        codes = pd.Series(["a"]).map(d)
+        ---
+        a.sort()
+        total = len(d) + abs(top) + codes.sum()  # spare
+        ---
+        print(a, d, top, codes.sum())
+        """,
     "names in strings": """
         y = 4
         ---
@@ -473,6 +485,17 @@ def test_a_script_reads_like_the_page():
         # The block
         print(xs, rng.random())
         """)
+
+
+def test_a_copied_function_can_be_called():
+    blocks = [
+        "a, b = 1, 2\nx = 0  # spare\n",
+        "def f():\n    return a\n",
+        "def g(x):\n    return f() + b + x\n",
+    ]
+    script = scripts_with_setup(blocks)[-1]
+    assert run([script, "print(g(4))"])[-1] == ("7\n", 0)
+    assert "# spare" not in script
 
 
 def test_a_block_that_needs_nothing_is_its_own_script():

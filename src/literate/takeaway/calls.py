@@ -56,21 +56,22 @@ MAKES_GENERATOR = named(
     r"default_rng Generator RandomState Random SeedSequence PCG64 qmc\.[A-Z]\w+"
 )
 MAKES_STREAM = named(
-    r"""iter map filter reversed itertools\.[\w.]+ \w+_iter iter\w+ nditer finditer
-    spawn open StringIO BytesIO csv\.\w+ defaultdict cache lru_cache"""
+    r"""builtins\.(iter|map|filter|reversed) itertools\.[\w.]+ \w+_iter iter\w+
+    nditer finditer spawn StringIO BytesIO csv\.\w+ defaultdict cache lru_cache"""
 )
 KEEPS_STREAMS = named(r"partial vectorize [A-Z]\w*")
 COLLECTS = named("list tuple set frozenset sorted deque")
 GIVES_VIEW = named(
     r"""as\w*array atleast_\dd reshape ravel squeeze transpose swapaxes moveaxis
     expand_dims broadcast_\w+ \w*split flip\w* diag diagonal real nan_to_num
-    sliding_window_view dict getattr vars next builtins\.(max|min) random\.choice"""
+    sliding_window_view dict vars builtins\.(max|min) random\.choice"""
 )
 GIVES_NEW = named(
     r"""numpy\.(?!vectorize)[\w.]+ math\.\w+ len range int float str bool round abs
     sum mean std var cumsum max min argmax argmin astype flatten tolist deepcopy
     (log)?(pdf|pmf|cdf|sf) ppf isf rvs interval dropna"""
 )
+OPENS = named("open")
 LISTS_FILES = named("glob rglob iterdir listdir scandir walk")
 READS_FILE = named(
     r"open read_\w+ load\w* genfromtxt fromfile exists is_?file stat getsize"
@@ -163,7 +164,7 @@ class World:
                 return figures | {result} if not MEASURES_FIGURE(call.path) else set()
         elif not (printing or wrote):
             self._change_in_place(call)
-        if call.path.endswith("open"):
+        if OPENS(call.path):
             return {Thing("stream", changed_by=f.changed_by) for f in wrote or {result}}
         return self._result(call, result, returned)
 
@@ -222,8 +223,8 @@ class World:
         }
         mentioned = {PurePath(t.name).name for t in of_kind(call.arguments, "text")}
         modes = {thing.name for thing in call.argument(0 if on_path else 1, "mode")}
-        opens = call.path.endswith("open") and set("".join(modes)) & set("wax+")
-        renames = call.path == "rename" and not call.keywords  # not a table's
+        opens = OPENS(call.path) and set("".join(modes)) & set("wax+")
+        renames = call.path == "rename" and of_kind(call.receiver, "text")
         moves = MOVES_FILES(call.path) or renames
         written = {ANY_FILE} if moves else set()
         if opens or WRITES_FILE(call.path):
@@ -266,10 +267,12 @@ class World:
             return {Thing(holds=union(thing.holds for thing in inputs))}
         if path.endswith("deepcopy") and of_kind(reachable(inputs), "stream"):
             return stream(set(), set())
+        if path == "builtins.getattr":
+            return view(inputs)
         if path == "builtins.next":
             return elements(inputs)
         if GIVES_VIEW(path) or "copy" in call.keywords:
-            return view(inputs)
+            return view(inputs - streams | elements(streams))
         if "out" in call.keywords:
             return call.keywords["out"]
         if GIVES_NEW(path):

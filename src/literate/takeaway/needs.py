@@ -22,6 +22,7 @@ from literate.takeaway.things import (
     elements,
     merged,
     of_kind,
+    reachable,
     stream,
     union,
 )
@@ -73,6 +74,20 @@ class Tracer(ast.NodeVisitor):
     def steps_in(self, statements: Sequence[ast.stmt]) -> dict[ast.AST, Step]:
         nodes = (node for statement in statements for node in ast.walk(statement))
         return {node: self.steps[node] for node in nodes if node in self.steps}
+
+    def steps_behind(self, function: ast.FunctionDef) -> set[Step]:
+        """What a function would need if it were called now."""
+        steps: set[Step] = set()
+        waiting: list[ast.AST] = [function]
+        for node in waiting:
+            for name in _free_names(node) & self.page.names.keys():
+                binding = self.page.names[name]
+                steps |= binding.steps
+                for thing in reachable(binding.value):
+                    steps |= thing.changed_by
+                    if thing.function and thing.function.node not in waiting:
+                        waiting.append(thing.function.node)
+        return steps
 
     def value(self, node: ast.expr | None) -> Value:
         if node is None:
@@ -448,6 +463,8 @@ class Tracer(ast.NodeVisitor):
     def visit_Subscript(self, node: ast.Subscript) -> Value:
         items = self._iterate(owner := self.value(node.value))
         self.world.use(self.value(node.slice))
+        if of_kind(owner, "imported"):  # as in np.r_[1, 2]
+            return items - of_kind(items, "imported") | {Thing()}
         if isinstance(node.slice, ast.Slice):
             lists = {thing for thing in owner if thing.items is not None}
             return container(elements(lists)) | elements(owner - lists)
@@ -503,6 +520,14 @@ class Tracer(ast.NodeVisitor):
         source = self.value(node.generators[0].iter)
         later = Thing(function=Function(node, self.scope, {}))
         return stream(elements(self.visit_ListComp(node)), {later} | source)
+
+
+def _free_names(function: ast.AST) -> set[str]:
+    nodes = list(ast.walk(function))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    local |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    return {name.id for name in names} - local
 
 
 def _only_displays(node: ast.AST, step: Step) -> bool:

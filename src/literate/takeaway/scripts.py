@@ -47,6 +47,9 @@ def scripts_with_setup(sources: Sequence[str]) -> list[str]:
             _Statement(node, source, block, tracer.steps_in([node])) for node in body
         ]
         wanted.update(*(statement.steps.values() for statement in statements))
+        # A function is copied in order to be called, even if its block does not.
+        functions = [node for node in body if isinstance(node, ast.FunctionDef)]
+        wanted.update(*map(tracer.steps_behind, functions))
         setup = _setup(earlier, _with_needs(wanted))
         scripts.append(f"{setup}{BLOCK_HEADING}\n{source}" if setup else source)
         earlier += statements
