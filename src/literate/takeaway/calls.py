@@ -18,6 +18,7 @@ from literate.takeaway.things import (
     Value,
     container,
     elements,
+    listed,
     of_kind,
     reachable,
     stream,
@@ -264,7 +265,7 @@ class World:
         if COLLECTS(path):
             return container(elements(call.argument(0)))
         if path in ("copy", "copy.copy", "numpy.copy"):
-            return {Thing(holds=union(thing.holds for thing in inputs))}
+            return {Thing(holds=union(thing.holds for thing in inputs))} | streams
         if path.endswith("deepcopy") and of_kind(reachable(inputs), "stream"):
             return stream(set(), set())
         if path == "builtins.getattr":
@@ -275,6 +276,8 @@ class World:
             return view(inputs - streams | elements(streams))
         if "out" in call.keywords:
             return call.keywords["out"]
+        if path == "builtins.sum":
+            result.holds |= listed(elements(inputs))
         if GIVES_NEW(path):
             return {result}
         result.holds |= inputs if KEEPS_STREAMS(path) else inputs - streams

@@ -20,6 +20,7 @@ from literate.takeaway.things import (
     Value,
     container,
     elements,
+    listed,
     merged,
     of_kind,
     reachable,
@@ -203,7 +204,7 @@ class Tracer(ast.NodeVisitor):
     def visit_AugAssign(self, node: ast.AugAssign) -> None:
         old, operand = self.value(node.target), self.value(node.value)
         self.world.use(old | operand)
-        self.world.change(old - of_kind(old, "imported"), _listed(operand))
+        self.world.change(old - of_kind(old, "imported"), listed(operand))
         self._assign(node.target, old - of_kind(old, "text") | {Thing()})
 
     def visit_NamedExpr(self, node: ast.NamedExpr) -> Value:
@@ -473,7 +474,7 @@ class Tracer(ast.NodeVisitor):
     def visit_BinOp(self, node: ast.BinOp) -> Value:
         operands = self.value(node.left) | self.value(node.right)
         self.world.use(operands)
-        return {Thing(holds=_listed(operands))}
+        return {Thing(holds=listed(operands))}
 
     def visit_BoolOp(self, node: ast.BoolOp) -> Value:
         value = union([self.value(operand) for operand in node.values])
@@ -540,8 +541,3 @@ def _only_displays(node: ast.AST, step: Step) -> bool:
 def _members(owner: Value, name: str) -> Value:
     modules = of_kind(owner, "imported")
     return {Thing("imported", f"{module.name}.{name}") for module in modules}
-
-
-def _listed(value: Value) -> Value:
-    """The items of the lists in `value`, which adding lists carries over."""
-    return union(thing.items for thing in value if thing.items is not None)

@@ -117,3 +117,8 @@ def stream(items: Value, sources: Value) -> Value:
 def view(value: Value) -> Value:
     """Something that may be `value` itself or any part of it."""
     return reachable(value) | {Thing(holds=set(value))}
+
+
+def listed(value: Value) -> Value:
+    """The items of the lists in `value`, which adding lists carries over."""
+    return union(thing.items for thing in value if thing.items is not None)
