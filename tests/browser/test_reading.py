@@ -70,7 +70,7 @@ def test_on_paper(chapter, visit, location):
     clutter = ".md-header, .md-sidebar, .downloads, article button, article input"
     expect(tab.locator(clutter).filter(visible=True)).to_have_count(0)
     expect(tab.locator(".example, .plot").filter(visible=False)).to_have_count(0)
-    ink = tab.evaluate("getComputedStyle(document.querySelector('article p')).color")
+    ink = tab.evaluate("getComputedStyle(document.querySelector('h1')).color")
     assert int(ink.partition("(")[2].partition(",")[0]) < 80
     assert tab.evaluate(OVERFLOWING) == []
     assert tab.evaluate(CUT_OFF) == []

@@ -97,7 +97,9 @@ def _gap(previous: _Statement | None, statement: _Statement) -> str:
     if any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in nodes):
         return "\n\n\n"
     between = statement.source.split("\n")[nodes[0].end_lineno : nodes[1].lineno - 1]
-    return "\n\n" if previous.block != statement.block or "" in between else "\n"
+    # Python's own prompt needs a blank line to end an indented body.
+    apart = previous.block != statement.block or hasattr(nodes[0], "body")
+    return "\n\n" if apart or "" in between else "\n"
 
 
 def _nested(code: str, header: str) -> str:
