@@ -1,0 +1,136 @@
+"""Finishing a climb: corners, edges, and coordinates that go to their limits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from likelier.climbing import Peak, climb, scramble
+from likelier.errors import Array
+from likelier.surface import Surface
+
+# Distances at which to sample a slice, in the surface's units.
+RUNGS = np.concatenate(
+    [
+        np.geomspace(1e-11, 0.05, 21),
+        np.arange(0.1, 2, 0.15),
+        np.arange(2, 40, 2),
+        np.geomspace(40, 480, 8),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Slices:
+    """What happens as each coordinate moves alone, down and up, from a peak.
+
+    Attributes:
+        open: Whether it can go all the way to its limit at no loss of height.
+        width: How far it can go before the loss reaches a fifth of a unit.
+        higher: The best point seen, if it is really above the peak.
+        spike: Whether the peak is too sharp for floating point to resolve.
+    """
+
+    open: Array
+    width: Array
+    higher: Array | None
+    spike: bool
+
+
+def slices(surface: Surface, peak: Peak) -> Slices:
+    distances = surface.unit(peak.z)[:, None] * RUNGS
+    points, heights = surface.along_axes(peak.z, distances)
+    loss = peak.height - heights
+    near = RUNGS <= 2
+    candidates = (loss[..., near] < 1e-3 + peak.margin).all(axis=-1)
+
+    # Far out, formulas drown in rounding noise and then overflow. Only the
+    # rungs before that have a say.
+    noise = np.full(loss.shape, peak.noise)
+    if candidates.any():
+        measured = surface.noise(points[candidates][:, ~near])
+        noise[candidates[..., None] & ~near] += np.maximum.accumulate(measured, -1).flat
+        noise[candidates[..., None] & near] += measured[:, :1].repeat(near.sum())
+    trusted = noise < 1e-3 + peak.noise
+    is_open = candidates & ~(trusted & (loss > 1e-7 + 20 * noise)).any(axis=-1)
+
+    gain = np.where(trusted, -loss - 4 * noise, 0)
+    higher = points.reshape(-1, len(peak.z))[gain.argmax()]
+    if not (gain.max() > 1e-8 and surface.noise(higher) < gain.max()):
+        higher = None
+    within = np.cumprod(loss < 0.2, axis=-1).sum(axis=-1)
+    width = np.take_along_axis(distances, np.maximum(within - 1, 0), axis=1)
+    nearest = loss[..., 0].min(axis=1)
+    return Slices(
+        is_open, width, higher, bool(((nearest > 0.1) & (nearest < np.inf)).any())
+    )
+
+
+def widths(surface: Surface, peak: Peak) -> Array:
+    """A rough standard error for each coordinate, where curvature gives none."""
+    width = slices(surface, peak).width.max(axis=1)
+    unit = surface.unit(peak.z)
+    return np.where(width < 1e-9 * unit, 0.01 * unit, np.minimum(2 * width, 4 * unit))
+
+
+def ascend(
+    surface: Surface,
+    starts: Array,
+    axes: Array | None = None,
+    tolerance: float = 1e-10,
+    rounds: int = 3000,
+) -> Peak:
+    """The best peak above `starts`, smooth or not."""
+    peak = max(climb(surface, starts, axes, tolerance), key=lambda peak: peak.height)
+    if peak.kind == "unfinished":
+        (peak,) = climb(surface, peak.z[None], peak.axes, tolerance, rounds)
+    for _ in range(5):
+        if peak.kind != "rough" or peak.height == -np.inf:
+            break
+        z = scramble(surface, peak.z, np.diag(widths(surface, peak)), tolerance / 100)
+        (after,) = climb(surface, z[None], None, tolerance)
+        gain = after.height - peak.height
+        if gain < 10 * after.noise:
+            break
+        peak = after
+        if gain < 1e-6:
+            break
+    return peak
+
+
+@dataclass(frozen=True)
+class Dragged:
+    """The highest point at which a quantity has some value: a point of its profile."""
+
+    z: Array
+    value: float
+    height: float
+    noise: float
+    axes: Array | None = None
+
+
+def drag(
+    surface: Surface,
+    quantity: Callable[[Array], Array],
+    starts: Array,
+    goal: float,
+    slack: float,
+    axes: Array | None = None,
+) -> Dragged:
+    """Pull a quantity towards `goal` on a spring, letting everything else adjust.
+
+    The quantity stops a little short. But no other point with that same value
+    can be higher, so the result lies exactly on the profile.
+    """
+
+    def strain(z: Array) -> Array:
+        return np.nan_to_num(
+            ((quantity(z) - goal) / slack) ** 2 / 2, nan=np.inf, posinf=np.inf
+        )
+
+    tethered = replace(surface, function=lambda z: surface.function(z) - strain(z))
+    peak = ascend(tethered, starts, axes, tolerance=1e-8, rounds=600)
+    at = peak.z[None]
+    height = peak.height + strain(at)[0]
+    axes = peak.axes if peak.curved else None
+    return Dragged(peak.z, quantity(at)[0], height, peak.noise, axes)

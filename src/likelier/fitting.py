@@ -1,0 +1,243 @@
+"""Maximum likelihood: from the reader's arguments to a fit, or a refusal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from likelier.errors import (
+    Array,
+    InferenceError,
+    check_count,
+    check_mapping,
+    check_number,
+    described,
+    listed,
+)
+from likelier.fit import Fit
+from likelier.functions import Function
+from likelier.intervals import Intervals
+from likelier.likelihood import Likelihood
+from likelier.profiles import rivals
+from likelier.results import ByName, by_name, read_only
+from likelier.scales import Scale
+from likelier.search import Summit, find_summit, scattered
+from likelier.surface import Surface
+
+MAX_PARAMETERS = 50
+
+
+def mle(
+    loglik: Function,
+    start: Mapping[str, float] | None = None,
+    *,
+    bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
+    fixed: Mapping[str, float] | None = None,
+    n: int | None = None,
+) -> Fit:
+    """Find the parameter values that maximise a log-likelihood.
+
+    ```python
+    from scipy import stats
+
+    import likelier as lk
+
+    def loglik(rate):
+        return stats.poisson.logpmf([8, 9, 11, 7, 10], rate)
+
+    print(lk.mle(loglik, start={"rate": 8}, bounds={"rate": (0, None)}))
+    ```
+
+    ```output
+    parameter  estimate   SE
+    rate            9.0  1.3
+    log-likelihood -10.68, k = 1, n = 5, AIC 23.35
+    ```
+
+    Args:
+        loglik: Takes each parameter by name, as a single number. Returns one
+            log-likelihood term per observation, or their total.
+        start: A rough value for each parameter to estimate; at most 50.
+        bounds: `(low, high)` for any parameter, with `None` for no limit.
+        fixed: Values to hold rather than estimate. These win over `start`.
+        n: The sample size, if it is not the number of terms.
+
+    Raises:
+        InferenceError: The data or arguments are at fault, the likelihood has
+            no maximum, or the data cannot tell some parameters apart.
+    """
+    start = check_mapping("start", start, '{"rate": 8}')
+    ranges = check_mapping("bounds", bounds, '{"rate": (0, None)}')
+    fixed = check_mapping("fixed", fixed, '{"rate": 6}')
+    n = None if n is None else check_count("n", n)
+    values = dict(start) | dict(fixed)
+    likelihood = Likelihood(loglik, list(values), fixed)
+    if unknown := [name for name in ranges if name not in values]:
+        raise InferenceError(
+            f"bounds names {listed(unknown)}, but the parameters are {listed(values)}."
+        )
+    if len(likelihood.names) > MAX_PARAMETERS:
+        raise InferenceError(
+            f"There are {len(likelihood.names)} parameters, past the limit of "
+            f"{MAX_PARAMETERS}. Use a mixed-model package, PyMC or Stan."
+        )
+    limits = {
+        name: _range(name, ranges.get(name), value, name in fixed)
+        for name, value in values.items()
+    }
+    scale = Scale([limits[name] for name in likelihood.names])
+    x = np.array([values[name] for name in likelihood.names], float)
+    return likelihood.run(lambda: _fit(likelihood, scale, scale.inside(x), n))
+
+
+def _range(name: str, pair: Any, value: Any, is_fixed: bool) -> tuple[float, float]:
+    pair = (None, None) if pair is None else pair
+    if np.shape(pair) != (2,):
+        raise InferenceError(
+            f"The bounds of {name!r} are {pair!r}; give (low, high), such as (0, None)."
+        )
+    low, high = (
+        default if end is None else check_number(f"A bound of {name!r}", end)
+        for end, default in zip(pair, (-np.inf, np.inf), strict=True)
+    )
+    if low >= high:
+        raise InferenceError(
+            f"The bounds of {name!r} are {pair!r}, but low must be less than high. "
+            "To hold a parameter at one value, use fixed=."
+        )
+    what = f"The {'fixed value' if is_fixed else 'start'} of {name!r}"
+    if not low <= check_number(what, value) <= high:
+        raise InferenceError(f"{what} is {value!r}, outside its bounds {pair!r}.")
+    if not (is_fixed or np.isfinite(value)):
+        raise InferenceError(f"{what} is {value!r}, but must be finite.")
+    return low, high
+
+
+def _fit(likelihood: Likelihood, scale: Scale, x: Array, n: int | None) -> Fit:
+    names, k = likelihood.names, len(x)
+    surface = Surface(
+        lambda z: likelihood(scale.natural(z)), scale.bounded, np.where(x, abs(x), 1)
+    )
+
+    def elsewhere() -> Array:
+        rng = np.random.default_rng(0)
+        cloud = scattered(surface, scale, scale.free(x), 300, rng) if k else x[None]
+        # Overflow is the usual trouble, so try shrinking everything too.
+        shrunk = x * 0.1 ** np.arange(1, 13)[:, None]
+        allowed = ((shrunk > scale.low) & (shrunk < scale.high)).all(axis=1)
+        return np.vstack([scale.natural(cloud), shrunk[allowed]])
+
+    x = likelihood.begin(x, elsewhere)
+    n = n or likelihood.n
+    if k == 0:
+        estimate, nothing = ByName(likelihood.named(x)), read_only(np.zeros((0, 0)))
+        return Fit(estimate, ByName(), nothing, likelihood.single(x), n, (), None)
+
+    start = scale.free(x)
+    likelihood.try_batches(scale.natural(surface.near(start)))
+    surface = surface.sized_at(start)
+    summit = find_summit(surface, scale, start)
+    peak, x = summit.peak, scale.natural(summit.peak.z)
+    likelihood.confirm(x, peak.height)
+    _refuse_if_unsound(likelihood, surface, summit, x)
+
+    at_limit = summit.limit != 0
+    x = np.where(at_limit, np.where(summit.limit < 0, scale.low, scale.high), x)
+    height = peak.height
+    if at_limit.any() and np.isfinite(x).all():
+        on_bound = likelihood.single(x)
+        height = on_bound if abs(on_bound - height) < 1e-4 else height
+    axes = np.exp(scale.log_stretch(peak.z))[:, None] * peak.axes
+    axes[at_limit | (not peak.curved)] = np.nan
+    cov = axes @ axes.T + np.diag(np.where(at_limit, np.nan, 0))
+    return Fit(
+        estimate=ByName(likelihood.named(x)),
+        se=by_name(names, np.sqrt(cov.diagonal())),
+        cov=read_only(cov),
+        loglik=height,
+        n=n,
+        notes=_notes(likelihood, scale, surface, summit, x),
+        _intervals=Intervals(likelihood, scale, surface, summit),
+    )
+
+
+def _refuse_if_unsound(
+    likelihood: Likelihood, surface: Surface, summit: Summit, x: Array
+) -> None:
+    peak = summit.peak
+    if summit.usable and not (summit.limit.all() and _has_valley(surface, summit)):
+        return
+    names, where = np.array(likelihood.names), described(likelihood.named(x))
+    if summit.idle.any():
+        raise InferenceError(
+            f"The data say nothing about {listed(names[summit.idle].tolist())}: near "
+            f"{where}, changing it does not change the likelihood. Check that loglik "
+            "uses it and that some observations bear on it. If so, the model has "
+            "more parts than the data need, or the start is too far off."
+        )
+    if summit.ridge.any():
+        tangled = listed(names[summit.ridge].tolist())
+        raise InferenceError(
+            f"There is no single best value for {tangled}: the likelihood is level "
+            f"along a ridge through {where}. Either the data can determine only a "
+            "combination of these parameters, such as their product, or they run "
+            "off to infinity together, as under separation, when a predictor "
+            "splits the outcomes perfectly. Fix one, simplify the model, or use "
+            "priors."
+        )
+    if peak.kind == "unfinished" and peak.height < 0:
+        raise InferenceError(
+            f"The search was still creeping uphill at {where} when it reached its "
+            "limit. Start nearer the answer, or write the model with parameters "
+            "that depend less on one another."
+        )
+    raise InferenceError(
+        f"The likelihood has no maximum: it is still rising at {where}. Is the sign "
+        "right? loglik must return the log-likelihood, not its negative. If it is, "
+        "look for a standard deviation that can shrink to 0 because the model fits "
+        "some observations exactly."
+    )
+
+
+def _has_valley(surface: Surface, summit: Summit) -> bool:
+    """Is this a negative log-likelihood between bounds: positive, and U-shaped?"""
+    z = summit.peak.z
+    if summit.peak.height <= 0 or not surface.bounded.all():
+        return False
+    heights = surface(z * np.linspace(1, -1, 201)[:, None])
+    return bool(heights.min() > 0 and heights[-1] > heights.min() + 1)
+
+
+def _notes(
+    likelihood: Likelihood, scale: Scale, surface: Surface, summit: Summit, x: Array
+) -> tuple[str, ...]:
+    notes = []
+    for name, value, limit in zip(likelihood.names, x, summit.limit, strict=True):
+        if limit and np.isfinite(value):
+            notes.append(
+                f"{name} is on its {'lower' if limit < 0 else 'upper'} bound, "
+                f"{value:g}, so it has no standard error. Use its profile interval."
+            )
+        elif limit:
+            notes.append(
+                f"{name} has no finite estimate: the likelihood levels off as it "
+                f"goes to {value:g}. Use its profile interval."
+            )
+    if not summit.peak.curved:
+        notes.append(
+            "The maximum is at a corner, on a flat top or on the edge of what is "
+            "possible, so there are no standard errors. Use profile intervals."
+        )
+    separate = [
+        other
+        for other in rivals(summit, summit.peak.height - 1.92)
+        if surface((other.z + summit.peak.z) / 2) < other.height
+    ]
+    if separate:
+        rival = max(separate, key=lambda other: other.height)
+        notes.append(
+            "There is another peak nearly as high, at "
+            f"{described(likelihood.named(scale.natural(rival.z)))}. Profile "
+            "intervals cover both; standard errors describe only the highest."
+        )
+    return tuple(notes)

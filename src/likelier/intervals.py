@@ -1,0 +1,162 @@
+"""Profile intervals and curves for a fit, on the reader's own scale."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtri
+
+from likelier.climbing import stride
+from likelier.errors import Array, InferenceError
+from likelier.functions import Function, quantity
+from likelier.likelihood import Likelihood
+from likelier.profiles import Quantity, Walk, rivals, solve_ends
+from likelier.scales import Scale
+from likelier.search import Summit
+from likelier.surface import Surface
+
+SIGNS = np.array([-1.0, 1.0])
+
+
+def z_score(level: float) -> float:
+    return float(-ndtri((1 - level) / 2))
+
+
+class Intervals:
+    def __init__(
+        self, likelihood: Likelihood, scale: Scale, surface: Surface, summit: Summit
+    ):
+        self.likelihood, self.scale = likelihood, scale
+        self.surface, self.summit = surface, summit
+        self._solved: dict[tuple[int, float], Array] = {}
+        self._known: dict[tuple[int, float], tuple[float, float]] = {}
+
+    def of_parameter(self, name: str, level: float) -> tuple[float, float]:
+        key = self.likelihood.names.index(name), z_score(level) ** 2 / 2
+        if key not in self._known:
+            self._known[key] = self.likelihood.run(lambda: self._parameter(*key))
+        return self._known[key]
+
+    def of_function(self, of: Function, level: float) -> tuple[float, float]:
+        values, drop = self._on_free_scale(of), z_score(level) ** 2 / 2
+
+        def both(points: Array) -> Array:
+            return SIGNS[:, None] * values(np.vstack(points)).reshape(2, -1)
+
+        def task() -> tuple[float, float]:
+            solved = self._solve(both, 2, drop)
+            low, high = (
+                self._end(values, sign, z, drop, np.inf)
+                for sign, z in zip(SIGNS, solved, strict=True)
+            )
+            return low, high
+
+        return self.likelihood.run(task)
+
+    def delta_se(self, of: Function) -> float:
+        """The standard error of a function of the parameters, to first order."""
+        peak, values = self.summit.peak, self._on_free_scale(of)
+        leg = stride(peak.noise)
+        moves = leg * peak.axes.T
+        with np.errstate(all="ignore"):
+            ends = values(np.array([peak.z, self.summit.home]))
+            if not (peak.curved and len(moves) and ends[0] == ends[1]):
+                return np.nan
+            slopes = (values(peak.z + moves) - values(peak.z - moves)) / (2 * leg)
+        return float(np.linalg.norm(slopes))
+
+    def curve(self, name: str) -> tuple[Array, Array]:
+        i = self.likelihood.names.index(name)
+        inner, outer = (self.of_parameter(name, level) for level in (0.95, 0.995))
+        centre = self.scale.natural(self.summit.home)[i]
+        # An endless profile is shown for a few times the length of its other side.
+        finite = [abs(end - centre) for end in outer if np.isfinite(end)]
+        reach = 3 * max(finite, default=abs(centre) or 1)
+        ends = [
+            far if np.isfinite(far) else centre + sign * reach
+            if not np.isfinite(near) else centre + 2 * (near - centre)
+            for sign, near, far in zip(SIGNS, inner, outer, strict=True)
+        ]  # fmt: skip
+
+        def value(z: Array) -> Array:
+            return self.scale.natural(z)[:, i]
+
+        def task() -> tuple[Array, Array]:
+            points = {}
+            if (
+                np.isfinite(self.summit.limit[i] * (ends[1] - ends[0]))
+                and not self.summit.limit[i]
+            ):
+                points[value(self.summit.peak.z[None])[0]] = self.summit.peak.height
+            for end in ends:
+                walk = Walk(self.surface, self.summit, value)
+                count = int(np.ceil(40 * abs(end - centre) / (ends[1] - ends[0])))
+                for goal in (
+                    np.linspace(centre, end, max(count, 8) + 1)[1:] if count else []
+                ):
+                    walk.last = walk.to(goal, abs(end - centre) / 200)
+                    points[walk.last.value] = walk.last.height
+            values, heights = np.array(sorted(points.items())).T
+            return values, heights
+
+        return self.likelihood.run(task)
+
+    def _on_free_scale(self, of: Function) -> Quantity:
+        evaluate = quantity(of, self.likelihood.all_names)
+
+        def values(z: Array) -> Array:
+            fixed = self.likelihood.fixed.items()
+            columns = {name: np.full(len(z), value) for name, value in fixed}
+            columns |= zip(self.likelihood.names, self.scale.natural(z).T, strict=True)
+            return evaluate(columns)
+
+        with np.errstate(all="ignore"):
+            at_top = values(self.summit.peak.z[None])
+        if at_top.dtype == bool or not np.isfinite(at_top[0]):
+            raise InferenceError(
+                f"The quantity is {at_top[0]} at the estimates, so it has no "
+                "interval. It must be a finite number there."
+            )
+        return values
+
+    def _parameter(self, i: int, drop: float) -> tuple[float, float]:
+        k = len(self.likelihood.names)
+        if (i, drop) not in self._solved:
+            # While one batch has room for them, the other parameters come free.
+            roomy = self.likelihood.batch_size >= k**3
+            chosen = np.arange(k) if roomy else np.array([i])
+            pick = np.kron(np.eye(k)[chosen], SIGNS[:, None])[:, :, None]
+            ends = self._solve(lambda z: (z @ pick)[:, :, 0], len(pick), drop)
+            for j, pair in zip(chosen, ends.reshape(-1, 2, k), strict=True):
+                self._solved[j, drop] = pair
+        longest = 4 if self.scale.bounded[i] else np.inf
+        ends = np.zeros((2, k))
+        for row, sign, z in zip(ends, SIGNS, self._solved[i, drop], strict=True):
+            if self.summit.limit[i] == sign:
+                row[i] = sign * np.inf
+            else:
+                row[i] = self._end(lambda z: z[:, i], sign, z, drop, longest)
+        low, high = self.scale.natural(ends)[:, i].tolist()
+        return low, high
+
+    def _solve(self, ends: Callable[[Array], Array], count: int, drop: float) -> Array:
+        summit, peak = self.summit, self.summit.peak
+        simple = peak.kind == "regular" and not summit.limit.any()
+        if simple and not rivals(summit, peak.height - drop):
+            return solve_ends(self.surface, peak, ends, count, drop)
+        return np.full((count, len(peak.z)), np.nan)
+
+    def _end(
+        self, values: Quantity, sign: float, z: Array, drop: float, longest: float
+    ) -> float:
+        """Accept the quick solution `z` if a single call confirms it, or else walk."""
+        peak = self.summit.peak
+        floor = peak.height - drop
+        if not np.isnan(z[0]):
+            height = self.likelihood.single(self.scale.natural(z))
+            if abs(height - floor) < 1e-4 * drop + peak.margin:
+                return float(values(z[None])[0])
+        walk = Walk(self.surface, self.summit, lambda z: sign * values(z))
+        end = walk.end(floor, longest)
+        x = self.scale.natural(end.z)
+        self.likelihood.confirm(x, self.likelihood(np.array([x, x]))[0])
+        return float(sign * end.value)

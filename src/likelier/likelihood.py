@@ -1,0 +1,254 @@
+"""The one place that calls the reader's log-likelihood.
+
+Calls with single numbers define what the function means. Most of the cost of a
+`scipy.stats` call is fixed, though, so many points are passed at once, as
+columns, for as long as that gives the same answers.
+"""
+
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from likelier.errors import Array, InferenceError, described, listed
+from likelier.functions import Function, arguments, means_impossible, remembered
+from likelier.progress import Progress
+
+MAX_EVALUATIONS = 20_000_000  # in one call of a verb or a method
+BATCH_TERMS = 16_000  # small enough to stay in the processor's cache
+BATCH_SECONDS = 0.05  # also bounds arrays that the function builds out of sight
+
+T = TypeVar("T")
+
+
+class _BatchesDisagree(Exception):
+    """A batch gave a value that a single call does not."""
+
+
+class Likelihood:
+    """`loglik` as a function of rows of parameter values.
+
+    Impossible points, where the total is not a finite number, give `-inf`.
+    """
+
+    def __init__(self, loglik: Function, given: list[str], fixed: Mapping[str, Any]):
+        self.all_names = arguments(loglik, given, "loglik")
+        if unknown := [name for name in given if name not in self.all_names]:
+            raise InferenceError(
+                f"loglik has no parameter {listed(unknown)}. Check the spelling "
+                "against the names in its `def` line."
+            )
+        self.names = [name for name in self.all_names if name not in fixed]
+        self.fixed = dict(fixed)
+        self.n: int | None = None
+        self.batch_size = 1
+        self._loglik, self._remembered = loglik, remembered(loglik)
+        self._shape: tuple[int, ...] | None = None
+        self._row_shape: tuple[int, ...] = ()
+        self._batches = 0
+        self._landmark: tuple[Array, float] | None = None
+        self._progress = Progress()
+
+    def named(self, point: Array) -> dict[str, float]:
+        values = dict(zip(self.names, point, strict=True)) | self.fixed
+        return {name: float(values[name]) for name in self.all_names}
+
+    def run(self, task: Callable[[], T]) -> T:
+        """Do a job quietly, and again point by point if batches prove wrong."""
+        self._progress = Progress()
+        try:
+            with np.errstate(all="ignore"), warnings.catch_warnings():
+                warnings.simplefilter("ignore", RuntimeWarning)
+                self._check_data_unchanged()
+                try:
+                    return task()
+                except _BatchesDisagree:
+                    self.batch_size = 1
+                return task()
+        finally:
+            self._progress.close()
+
+    def begin(self, start: Array, elsewhere: Callable[[], Array]) -> Array:
+        """Check the function at `start`; return it, or another possible point."""
+        self._terms(start)  # here every exception reaches the reader
+        if np.isfinite(self.single(start)):
+            return start
+        others = elsewhere()
+        values = self(others)
+        if np.isfinite(values).any():
+            return others[values.argmax()]
+        raise self._nothing_possible(np.vstack([start, others[:40]]))
+
+    def try_batches(self, points: Array) -> None:
+        """Turn batches on if a few unlike points give the same values both ways."""
+        if self.n == len(points):
+            points = np.vstack([points, points[:1]])
+        singly, seconds = [], np.inf
+        for point in points:
+            began = time.perf_counter()
+            singly.append(self.single(point))
+            seconds = min(seconds, time.perf_counter() - began)
+        self._landmark = points[0], singly[0]
+        size = int(min(BATCH_TERMS / (self.n or 1), BATCH_SECONDS / (seconds + 1e-7)))
+        for shape in [(self.n,)] if self.n else [(1,), ()]:
+            self._row_shape = shape
+            values = self._batch(points) if size >= 4 else None
+            if values is not None and all(map(_agree, values, singly)):
+                self.batch_size = size
+                return
+        if not _agree(self.single(points[0]), singly[0]):
+            raise InferenceError(
+                "loglik gives different values for the same parameters. Draw any "
+                "random numbers once, outside the function, and do not change the "
+                "data inside it."
+            )
+
+    def single(self, point: Array) -> float:
+        self._count(1)
+        try:
+            total = float(self._terms(point).sum())
+        except Exception as error:
+            if means_impossible(error):
+                return -np.inf
+            raise
+        return total if total < np.inf else -np.inf
+
+    def confirm(self, point: Array, value: float) -> None:
+        """Check a value that an answer rests on against a single call."""
+        if self.batch_size > 1 and not _agree(self.single(point), value):
+            raise _BatchesDisagree
+
+    def __call__(self, points: Array) -> Array:
+        values = np.empty(len(points))
+        for first in range(0, len(points), self.batch_size):
+            rows = points[first : first + self.batch_size]
+            batch = self._batch(rows) if len(rows) > 1 else None
+            # A guard such as `if np.any(p < 0)` can condemn a whole batch.
+            if batch is None or batch.max() == -np.inf:
+                batch = np.array([self.single(row) for row in rows])
+            values[first : first + len(rows)] = batch
+        if self.batch_size > 1 and len(points) > 1:
+            self._audit(points, values)
+        return values
+
+    def _audit(self, points: Array, values: Array) -> None:
+        self._batches += 1
+        rows = set()
+        if len(points) > 64:
+            rows = {values.argmax(), values.argmin()}
+        if len(points) > 256 or self._batches % 8 == 0:
+            rows.add(np.intp(self._batches * 7919 % len(points)))
+        for row in rows:
+            self.confirm(points[row], values[row])
+
+    def _batch(self, points: Array) -> Array | None:
+        columns = dict(zip(self.names, points.T.copy()[:, :, None], strict=True))
+        try:
+            terms = _as_floats(self._loglik(**columns, **self.fixed))
+        except Exception:
+            return None  # single calls will show whether the error is real
+        if terms.shape != (len(points), *self._row_shape):
+            return None
+        self._count(len(points))
+        totals = terms.reshape(len(points), -1).sum(axis=1)
+        return np.where(totals < np.inf, totals, -np.inf)
+
+    def _terms(self, point: Array) -> Array:
+        values = dict(zip(self.names, point, strict=True))
+        terms = _as_floats(self._loglik(**values, **self.fixed))
+        if terms.shape == self._shape:
+            return terms
+        if terms.ndim > 1:
+            raise InferenceError(
+                f"loglik returned an array of shape {terms.shape}, not one term per "
+                "observation. A column shaped (n, 1) combined with one shaped (n,) "
+                "gives n × n terms: flatten the data with .ravel(). If the table "
+                "of terms is what you meant, return its .ravel() or .sum(axis=-1)."
+            )
+        if terms.size == 0:
+            raise InferenceError(
+                "loglik returned no terms: there are no observations. "
+                "Check the rows that you selected."
+            )
+        if np.isfinite(terms).all():  # a guard may return -inf in any shape
+            if self._shape is not None and self._shape and terms.shape:
+                raise InferenceError(
+                    f"loglik returned {self.n} terms at first but {terms.size} at "
+                    f"{described(self.named(point))}. Every observation must count "
+                    "at all parameter values."
+                )
+            if self._shape is None:
+                self._shape, self.n = terms.shape, len(terms) if terms.ndim else None
+        return terms
+
+    def _count(self, evaluations: int) -> None:
+        self._progress.add(evaluations)
+        if self._progress.count > MAX_EVALUATIONS:
+            raise InferenceError(
+                f"No answer within the limit of {MAX_EVALUATIONS:,} evaluations of "
+                "loglik. Try a simpler model, or better starting values."
+            )
+
+    def _check_data_unchanged(self) -> None:
+        if self._landmark is None:
+            return
+        point, value = self._landmark
+        for loglik in (self._loglik, self._remembered):
+            self._loglik = loglik
+            try:
+                if _agree(self.single(point), value):
+                    return
+            except (ValueError, NameError, LookupError, TypeError):
+                continue  # the names that it reads now hold something else
+        raise InferenceError(
+            "loglik no longer gives the values that it gave when this result was "
+            "made, so its data have been changed since. Fit it again."
+        )
+
+    def _nothing_possible(self, points: Array) -> InferenceError:
+        """Blame the observations that fail everywhere, or else the start."""
+        first = self._terms(points[0])
+        always = ~np.isfinite(first)
+        for point in points[1:]:
+            try:
+                always &= ~np.isfinite(self._terms(point))
+            except (ArithmeticError, ValueError):
+                continue
+        start = described(self.named(points[0]))
+        if first.ndim and always.any() and (not always.all() or first.size == 1):
+            bad = np.flatnonzero(always)
+            more = f", and {len(bad) - 5} more" if len(bad) > 5 else ""
+            return InferenceError(
+                f"The term for the observation at index {listed(bad[:5].tolist())}"
+                f"{more} (counting from 0) is {first[bad[0]]} at {start}, and not "
+                "finite anywhere else that was tried. Look there for a missing "
+                "value, a missing-value code, or a value that the distribution "
+                "cannot produce, such as a negative or fractional count."
+            )
+        return InferenceError(
+            f"loglik is {first.sum()} at the start ({start}), and not finite anywhere "
+            "else that was tried. Choose values at which the data are possible, and "
+            "check the data for missing values."
+        )
+
+
+def _as_floats(result: Any) -> Array:
+    if isinstance(result, np.ma.MaskedArray):
+        result = result.filled(np.nan)
+    terms = np.asarray(result)
+    if terms.dtype.kind in "fiuO" and result is not None:
+        try:
+            return terms.astype(float, copy=False)
+        except TypeError:
+            pass
+    raise InferenceError(
+        f"loglik must return numbers, one for each observation, not {result!r:.80}. "
+        "Check its `return` line, and the data for missing values."
+    )
+
+
+def _agree(first: float, second: float) -> bool:
+    size = min(abs(first), abs(second))
+    return first == second or abs(first - second) <= 1e-7 + 1e-10 * size

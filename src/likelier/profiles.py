@@ -1,0 +1,200 @@
+"""Profile likelihood: how far a quantity can go before the height drops too much.
+
+A quantity is a function of rows of points on the free scale. Each function here
+finds an upper end; the lower end is the upper end of the negated quantity.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import brentq
+
+from likelier.ascent import Dragged, drag, widths
+from likelier.climbing import Peak, stride
+from likelier.errors import Array, InferenceError
+from likelier.search import Summit
+from likelier.surface import Surface, derivatives, stencil
+
+Quantity = Callable[[Array], Array]
+
+
+def solve_ends(
+    surface: Surface,
+    peak: Peak,
+    quantities: Callable[[Array], Array],
+    count: int,
+    drop: float,
+) -> Array:
+    """The quick way, for a regular peak: all ends at once, by Newton's method.
+
+    At an end the height is `drop` below the top, and the surface slopes only
+    along the quantity's own gradient (Lagrange's condition). `quantities` maps
+    points shaped (count, m, k) to values shaped (count, m). The result has a
+    row for each end, with NaN where the method failed.
+    """
+    k = len(peak.z)
+    leg = float(stride(peak.noise))
+    offsets = np.vstack([np.zeros(k), stencil(k)[0] @ peak.axes.T * leg])
+
+    def slopes(values: Array) -> tuple[Array, Array]:
+        gradient, hessian = derivatives(values[:, 1:] - values[:, :1], k)
+        return gradient / leg, hessian / leg**2
+
+    at_peak = quantities(np.tile(peak.z + offsets, (count, 1, 1)))
+    normal = slopes(at_peak)[0]
+    size = np.sqrt((normal**2).sum(axis=1, keepdims=True))
+    radius = np.sqrt(2 * drop)
+    z = peak.z + radius * np.nan_to_num(normal / size) @ peak.axes.T
+    ends = np.full((count, k), np.nan)
+    going = np.flatnonzero(size[:, 0] > 0)
+    for _ in range(14):
+        if not len(going):
+            break
+        points = z[:, None] + offsets
+        heights, values = surface(points[going]), quantities(points)[going]
+        gradient, hessian = slopes(heights)
+        normal, curl = slopes((values - at_peak[going, :1]) / size[going])
+        pull = -(gradient * normal).sum(axis=1) / (normal**2).sum(axis=1)
+        hessian += pull[:, None, None] * curl
+        # The root of the drop is nearly linear in the distance; the drop is not.
+        root = np.sqrt(2 * (peak.height - heights[:, :1]))
+        system = np.zeros((len(going), k + 1, k + 1))
+        system[:, :k, :k], system[:, :k, k], system[:, k, :k] = (
+            hessian,
+            normal,
+            gradient,
+        )
+        wanted = np.hstack([-gradient, root * (root - radius)])
+        sound = np.isfinite(wanted.sum(axis=1)) & (abs(np.linalg.det(system)) > 1e-100)
+        system[~sound] = np.eye(k + 1)
+        step = np.linalg.solve(system, wanted[:, :, None])[:, :k, 0]
+        length = np.sqrt((step**2).sum(axis=1))
+        z[going] += (
+            np.nan_to_num(step / np.maximum(length / 1.5, 1)[:, None]) @ peak.axes.T
+        )
+        done = sound & (length < 2e-3 * radius)
+        if done.any():
+            valid = (pull > 0) & (values[:, 0] > at_peak[going, 0])
+            valid[done] &= _is_crest(hessian[done], normal[done])
+            ends[going[done & valid]] = z[going[done & valid]]
+        going = going[sound & ~done & (length < 100)]
+    return ends
+
+
+def _is_crest(hessian: Array, normal: Array) -> Array:
+    """Does the surface curve down in every direction that holds the quantity still?"""
+    along = (
+        normal[:, :, None] * normal[:, None] / (normal**2).sum(axis=1)[:, None, None]
+    )
+    across = np.eye(normal.shape[1]) - along
+    return np.linalg.eigvalsh(across @ hessian @ across - along)[:, -1] < 0
+
+
+class Walk:
+    """The sure way: follow a quantity's profile outwards, a step at a time."""
+
+    def __init__(self, surface: Surface, summit: Summit, quantity: Quantity):
+        self.surface, self.summit, self.quantity = surface, summit, quantity
+        self.last = self._point(summit.home)
+
+    def to(self, goal: float, slack: float) -> Dragged:
+        z, home = self.last.z, self.summit.home
+        # A coordinate that has slid to its limit feels no slope to bring it back.
+        slid = self.surface.bounded | (self.summit.limit != 0)
+        slid &= abs(z - home) > 4
+        starts = np.array([z, np.where(slid, home, z)] if slid.any() else [z])
+        axes = None if slid.any() else self.last.axes
+        return drag(self.surface, self.quantity, starts, goal, slack, axes)
+
+    def end(self, floor: float, longest_step: float = np.inf) -> Dragged:
+        """Where the profile falls to `floor`; its value is `inf` if it never does."""
+        step = self._set_out(floor)
+        level = stuck = 0
+        for count in range(200):
+            step = min(step, longest_step)
+            last = self.last
+            reached = self.to(last.value + step, step / 10)
+            if reached.noise > 1e-3 + self.summit.peak.margin:
+                return replace(last, value=np.inf)
+            if reached.height < floor:
+                crossing = self._cross(floor, step, reached)
+                if abs(crossing.height - floor) < 1e-4 + 10 * crossing.noise:
+                    return crossing
+            elif reached.value > last.value:
+                self.last = reached
+            moved = (self.last.value - last.value) / step
+            flat = moved > 0.5 and abs(self.last.height - last.height) < 1e-5
+            level = level + 1 if flat else 0
+            stuck = stuck + 1 if moved < 1e-4 else 0
+            if level >= 2 and count >= 4:
+                return replace(self.last, value=np.inf)
+            if stuck >= 3:
+                return self.last
+            step = 2 * step if moved > 0.5 else step / 16
+        raise InferenceError(
+            "The profile could not be followed to its end. The data say very "
+            "little about this quantity; try a simpler model, or give it bounds."
+        )
+
+    def _point(self, z: Array) -> Dragged:
+        height = float(self.surface(z))
+        return Dragged(z, self.quantity(z[None])[0], height, self.summit.peak.noise)
+
+    def _set_out(self, floor: float) -> float:
+        """Start from the farthest known point above the floor; give a first step."""
+        peak = self.summit.peak
+        for _ in range(60):
+            if self.last.height > floor and np.isfinite(self.last.value):
+                break
+            self.last = self._point((self.last.z + peak.z) / 2)
+        for rival in rivals(self.summit, floor):
+            self.last = max(self.last, self._point(rival.z), key=lambda at: at.value)
+        z = self.last.z
+        if peak.kind == "regular" and not self.summit.limit.any():
+            moves = peak.axes.T
+        else:
+            moves = np.diag(
+                widths(self.surface, replace(peak, z=z, height=self.last.height))
+            )
+        change = abs(
+            self.quantity(z + np.vstack([moves, -moves]) / 4) - self.last.value
+        )
+        return 6 * np.max(change, where=np.isfinite(change), initial=0) or 1.0
+
+    def _cross(self, floor: float, step: float, outside: Dragged) -> Dragged:
+        top, inside = self.summit.peak.height, self.last.value
+        tried = {inside: self.last, inside + step: outside}
+
+        def excess(goal: float) -> float:
+            if goal not in tried:
+                tried[goal] = self.to(goal, step / 10)
+            point = tried[goal]
+            if point.height > floor and point.value > self.last.value:
+                self.last = point
+            miss = np.sqrt(max(top - point.height, 0)) - np.sqrt(top - floor)
+            return 0 if abs(miss) < 1e-7 else min(miss, 100)
+
+        brentq(excess, inside, inside + step, xtol=1e-7 * step, disp=False)
+        return min(tried.values(), key=lambda point: abs(point.height - floor))
+
+
+def rivals(summit: Summit, floor: float) -> list[Peak]:
+    """Lower peaks above `floor`, which an interval must therefore include.
+
+    A second peak of just the same height means that the labels can be swapped.
+    Then only the peak in hand is profiled.
+    """
+    peak = summit.peak
+    apart = [
+        other
+        for other in summit.others
+        if other.kind in ("regular", "level", "rough") and other.height > floor
+    ]
+    tied = [other for other in apart if other.height > peak.height - 1e-4]
+    if peak.kind == "regular" and any(
+        np.linalg.norm(np.linalg.pinv(peak.axes) @ (other.z - peak.z)) > 1
+        for other in tied
+    ):
+        return []
+    return [other for other in apart if other.height <= peak.height - 1e-4]

@@ -1,0 +1,66 @@
+"""The one place that maps bounded parameters to a free scale and back.
+
+A parameter with one bound is searched on a log scale and one with two on a
+logit scale, so that no step can leave the range. Points on the free scale are
+called `z`, and on the reader's own scale `x`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from likelier.errors import Array
+
+# A log or logit beyond this, a factor of 1e100, is outside any real problem.
+FARTHEST = 230.0
+
+
+class Scale:
+    def __init__(self, bounds: Sequence[tuple[float, float]]):
+        self.low, self.high = np.array(bounds, float).reshape(-1, 2).T
+        self.bounded = np.isfinite(self.low) | np.isfinite(self.high)
+        self._ranges = [
+            (i, low, high) for i, (low, high) in enumerate(bounds) if self.bounded[i]
+        ]
+
+    def natural(self, z: Array) -> Array:
+        x = z.copy()
+        for i, low, high in self._ranges:
+            free = z[..., i]
+            if high == np.inf:
+                x[..., i] = low + np.exp(free)
+            elif low == -np.inf:
+                x[..., i] = high - np.exp(-free)
+            else:
+                # Measured from the nearer bound, to keep every digit there.
+                gap = (high - low) * expit(-abs(free))
+                x[..., i] = np.where(free < 0, low + gap, high - gap)
+        return x
+
+    def free(self, x: Array) -> Array:
+        z = x.copy()
+        for i, low, high in self._ranges:
+            above = np.log(x[..., i] - low) if low > -np.inf else 0
+            below = np.log(high - x[..., i]) if high < np.inf else 0
+            z[..., i] = above - below
+        return z
+
+    def log_stretch(self, z: Array) -> Array:
+        """ln(dx/dz) for each parameter: the log of the Jacobian."""
+        stretch = np.zeros(z.shape)
+        for i, low, high in self._ranges:
+            free = z[..., i]
+            if high - low == np.inf:
+                stretch[..., i] = free if high == np.inf else -free
+            else:
+                size = abs(free)
+                stretch[..., i] = (
+                    np.log(high - low) - size - 2 * np.log1p(np.exp(-size))
+                )
+        return stretch
+
+    def inside(self, x: Array) -> Array:
+        """Move any value that lies exactly on a bound a little way in."""
+        nudge = 0.01 * np.minimum(self.high - self.low, np.where(x == 0, 1, abs(x)))
+        return x + nudge * (x == self.low) - nudge * (x == self.high)

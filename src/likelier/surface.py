@@ -1,0 +1,134 @@
+"""A log-likelihood or log-posterior as a landscape, and ways to measure it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from likelier.errors import Array
+from likelier.scales import FARTHEST
+
+# Moves this small change nothing but rounding errors. Whatever a straight line
+# through the heights leaves unexplained is the noise.
+_JITTER = 1e-12 * np.array([0, -1, -0.43, 0.29, 0.71, 1.13])
+_LINE = np.vander(_JITTER / 1e-12, 2)
+_UNEXPLAINED = np.eye(len(_JITTER)) - _LINE @ np.linalg.pinv(_LINE)
+
+
+@dataclass(frozen=True)
+class Surface:
+    """Height as a function of points on the free scale.
+
+    Attributes:
+        function: Rows of points in, heights out; `-inf` where impossible.
+        bounded: Which coordinates are logs or logits.
+        typical: The rough size of each other coordinate.
+    """
+
+    function: Callable[[Array], Array]
+    bounded: Array
+    typical: Array
+
+    def __call__(self, z: Array) -> Array:
+        rows = z.reshape(-1, z.shape[-1])
+        if abs(rows).max() < FARTHEST:
+            return self.function(rows).reshape(z.shape[:-1])
+        heights = np.full(len(rows), -np.inf)
+        within = (abs(rows) < self.farthest).all(axis=1)
+        if within.any():
+            heights[within] = self.function(rows[within])
+        return heights.reshape(z.shape[:-1])
+
+    @property
+    def farthest(self) -> Array:
+        return np.where(self.bounded, FARTHEST, np.exp(FARTHEST))
+
+    def unit(self, z: Array) -> Array:
+        """What counts as a big step in each coordinate, whatever its units."""
+        return np.where(self.bounded, 0.5, np.maximum(abs(z), self.typical))
+
+    def near(self, z: Array) -> Array:
+        """`z` and two points that differ from it, and each other, in every way."""
+        shifts = np.sin(np.outer([0, 1, 4], np.arange(1, len(z) + 1)))
+        return z + 0.1 * self.unit(z) * shifts
+
+    def holding(self, held: Array, z: Array) -> "Surface":
+        """The surface over the other coordinates, with the held ones as in `z`."""
+
+        def function(rows: Array) -> Array:
+            points = np.tile(z, (len(rows), 1))
+            points[:, ~held] = rows
+            return self.function(points)
+
+        return Surface(function, self.bounded[~held], self.typical[~held])
+
+    def sized_at(self, z: Array) -> "Surface":
+        """Enlarge the typical size of any coordinate too small to be felt."""
+        typical, numb = self.typical.copy(), ~self.bounded
+        for factor in 1000.0 ** np.arange(6):
+            if not numb.any():
+                break
+            steps = np.diag(factor * self.typical)[numb]
+            heights = self(np.vstack([z, z + steps, z - steps]))
+            felt = (abs(heights[1:] - heights[0]) > 1e-3).reshape(2, -1).any(axis=0)
+            found = np.flatnonzero(numb)[felt]
+            typical[found] *= factor
+            numb[found] = False
+        return replace(self, typical=typical)
+
+    def noise(self, z: Array) -> Array:
+        """The rounding error in the height at each point."""
+        return noise_in(self(jittered(z)))
+
+    def along_axes(self, z: Array, distances: Array) -> tuple[Array, Array]:
+        """Points and heights as each coordinate moves alone, down then up.
+
+        `distances` is shaped (coordinate, rung) and the heights are shaped
+        (coordinate, direction, rung).
+        """
+        moves = distances[:, None, :, None] * np.array([-1, 1])[:, None, None]
+        points = z + moves * np.eye(len(z))[:, None, None, :]
+        return points, self(points)
+
+
+def jittered(z: Array) -> Array:
+    return z[..., None, :] * (1 + _JITTER[:, None])
+
+
+def noise_in(heights: Array) -> Array:
+    centre = heights[..., :1]
+    scatter = abs((heights - centre) @ _UNEXPLAINED).max(axis=-1)
+    # Beside an impossible region the scatter is NaN, which fmax passes over.
+    return np.fmax(
+        np.where(scatter < np.inf, scatter, 0), 4e-16 * (abs(centre[..., 0]) + 4)
+    )
+
+
+@cache
+def stencil(k: int) -> tuple[Array, Array, Array]:
+    """Offsets for central differences in k dimensions, and their weights.
+
+    Multiply the rises in height at the offsets by the second array for the
+    gradient, and by the third for the flattened Hessian.
+    """
+    eye = np.eye(k)
+    i, j = np.triu_indices(k, 1)
+    forward = np.vstack([eye, eye[i] + eye[j]])
+    slope = np.vstack([eye, np.zeros((len(i), k))]) / 2
+    bend = np.zeros((len(forward), k, k))
+    bend[range(k), range(k), range(k)] = 1
+    for rows, weight in [(k + np.arange(len(i)), 0.5), (i, -0.5), (j, -0.5)]:
+        bend[rows, i, j] = bend[rows, j, i] = weight
+    bend = bend.reshape(len(forward), -1)
+    return (
+        np.vstack([forward, -forward]),
+        np.vstack([slope, -slope]),
+        np.vstack([bend, bend]),
+    )
+
+
+def derivatives(rises: Array, k: int) -> tuple[Array, Array]:
+    """Gradients and Hessians from the rises in height over `stencil(k)`."""
+    _, slope, bend = stencil(k)
+    return rises @ slope, (rises @ bend).reshape(-1, k, k)
