@@ -51,7 +51,7 @@ def mle(
     ```output
     parameter  estimate   SE
     rate            9.0  1.3
-    log-likelihood -10.68, k = 1, n = 5, AIC 23.35
+    log-likelihood -10.66, k = 1, n = 5, AIC 23.33
     ```
 
     Args:

@@ -157,6 +157,5 @@ class Intervals:
                 return float(values(z[None])[0])
         walk = Walk(self.surface, self.summit, lambda z: sign * values(z))
         end = walk.end(floor, longest)
-        x = self.scale.natural(end.z)
-        self.likelihood.confirm(x, self.likelihood(np.array([x, x]))[0])
+        self.likelihood.confirm_batch_at(self.scale.natural(end.z))
         return float(sign * end.value)

@@ -120,6 +120,9 @@ class Likelihood:
         if self.batch_size > 1 and not _agree(self.single(point), value):
             raise _BatchesDisagree
 
+    def confirm_batch_at(self, point: Array) -> None:
+        self.confirm(point, self(np.array([point, point]))[0])
+
     def __call__(self, points: Array) -> Array:
         values = np.empty(len(points))
         for first in range(0, len(points), self.batch_size):

@@ -32,7 +32,7 @@ class Surface:
 
     def __call__(self, z: Array) -> Array:
         rows = z.reshape(-1, z.shape[-1])
-        if abs(rows).max() < FARTHEST:
+        if abs(rows).max(initial=0) < FARTHEST:
             return self.function(rows).reshape(z.shape[:-1])
         heights = np.full(len(rows), -np.inf)
         within = (abs(rows) < self.farthest).all(axis=1)

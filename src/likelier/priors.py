@@ -1,0 +1,86 @@
+"""Priors: helpers that build them, and one face for SciPy's two kinds."""
+
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from likelier.errors import InferenceError, check_number
+
+
+def gamma_prior(*, mean: float, sd: float) -> Any:
+    """The gamma distribution with this mean and SD, for a positive parameter.
+
+    ```python
+    import likelier as lk
+
+    prior = lk.gamma_prior(mean=10, sd=3)
+    print(f"{prior.ppf(0.025):.1f} to {prior.ppf(0.975):.1f}")
+    ```
+
+    ```output
+    5.0 to 16.7
+    ```
+    """
+    mean, sd = check_number("mean", mean), check_number("sd", sd)
+    if not (0 < mean < np.inf and 0 < sd < np.inf):
+        raise InferenceError(
+            f"A gamma prior needs a positive mean and sd, not mean={mean:g}, sd={sd:g}."
+        )
+    return stats.gamma((mean / sd) ** 2, scale=sd**2 / mean)
+
+
+def beta_prior(*, mean: float, sd: float) -> Any:
+    """The beta distribution with this mean and SD, for a probability.
+
+    ```python
+    import likelier as lk
+
+    a, b = lk.beta_prior(mean=0.5, sd=0.1).args
+    print(f"Beta({a:.0f}, {b:.0f})")
+    ```
+
+    ```output
+    Beta(12, 12)
+    ```
+    """
+    mean, sd = check_number("mean", mean), check_number("sd", sd)
+    if not 0 < mean < 1:
+        raise InferenceError(f"A beta prior's mean lies between 0 and 1, not {mean:g}.")
+    widest = np.sqrt(mean * (1 - mean))
+    if not 0 < sd < widest:
+        raise InferenceError(
+            f"A beta prior with mean {mean:g} needs an sd between 0 and "
+            f"{widest:.3g}, not {sd:g}."
+        )
+    total = mean * (1 - mean) / sd**2 - 1
+    return stats.beta(mean * total, (1 - mean) * total)
+
+
+class Prior:
+    """One parameter's prior: its `support`, `logpdf` and `quantile` function."""
+
+    def __init__(self, name: str, given: Any):
+        kinds = {kind.__name__ for kind in type(given).__mro__}
+        if kinds & {"rv_discrete_frozen", "rv_discrete", "DiscreteDistribution"}:
+            raise InferenceError(
+                f"The prior for {name!r} is discrete. Use a continuous distribution, "
+                "such as stats.gamma(2, scale=10), or sum over the values in loglik."
+            )
+        if not kinds & {"rv_continuous_frozen", "ContinuousDistribution", "Mixture"}:
+            raise InferenceError(
+                f"The prior for {name!r} is {given!r:.60}. Use a continuous SciPy "
+                "distribution with its parameters filled in, such as "
+                "stats.norm(0, 10) or stats.beta(1, 1). To hold a parameter at one "
+                "value, write that number into loglik."
+            )
+        self.logpdf = given.logpdf
+        self.quantile = given.ppf if hasattr(given, "ppf") else given.icdf
+        low, high = given.support()
+        if np.ndim(low) or not low < high:
+            raise InferenceError(
+                f"The prior for {name!r} is not one valid distribution. Give it single "
+                "numbers, with a positive scale. Note that stats.uniform takes the "
+                "lower end and the width."
+            )
+        self.support = float(low), float(high)
