@@ -14,7 +14,7 @@ from reference_models import (
     occupancy_psi_mined,
     pasture_logistic,
 )
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import likelier as lk
 
@@ -99,15 +99,17 @@ def test_product_with_one_factor_near_or_on_its_bound(successes):
     assert fit.interval(lambda hatch, fledge: hatch * fledge) == approx(exact, abs=1e-3)
 
 
-def test_difference_whose_profile_runs_along_a_bound():
-    def loglik(gap, psi_reference, p):
-        psi_reference = min(psi_reference, 1)
-        return occupancy_psi_mined(psi_reference, psi_reference - gap, p)
+def test_difference_of_two_occupancies_near_a_bound():
+    def profile(gap):
+        def cost(x):
+            return -occupancy_psi_mined(x[0], x[0] - gap, x[1]).sum()
 
-    oracle = Oracle(loglik, {"gap": 0.38, "psi_reference": 0.93, "p": 0.65})
+        bounds = [(max(gap, 0) + 0.01, min(1, 1 + gap)), (0.01, 0.99)]
+        return -optimize.minimize(cost, [0.89, 0.6], bounds=bounds, tol=1e-12).fun
+
     fit = fitted("occupancy_psi_mined")
     interval = fit.interval(lambda psi_reference, psi_mined: psi_reference - psi_mined)
-    assert_matches_oracle(interval, oracle, "gap")
+    assert interval == approx(crossings(profile, -0.1, 0.376733, 0.85), abs=0.0017)
 
 
 @pytest.mark.parametrize(
