@@ -1,0 +1,155 @@
+"""Each takes a model, prepares untimed, and returns the timed function of a seed."""
+
+import itertools
+
+import numpy as np
+from scipy import optimize, stats
+
+import likelier as lk
+
+ESS = 5000
+CUTOFF = stats.chi2.ppf(0.95, 1)
+
+
+def likelier_mcmc(model):
+    return lambda seed: lk.mcmc(model.loglik, model.priors, ess=ESS, rng=seed).draws
+
+
+def likelier_mle(model):
+    def run(seed):
+        fit = lk.mle(model.loglik, model.starts, bounds=model.bounds)
+        return {name: fit.interval(name) for name in model.priors}
+
+    return run
+
+
+def likelier_grid(model):
+    def run(seed):
+        posterior = lk.grid(model.loglik, model.priors)
+        return {n: (posterior.mean[n], *posterior.interval(n)) for n in model.priors}
+
+    return run
+
+
+def log_posterior(model, points):
+    columns = dict(zip(model.priors, np.atleast_2d(points).T, strict=True))
+    with np.errstate(all="ignore"):
+        total = model.loglik(**{n: x[:, None] for n, x in columns.items()}).sum(axis=1)
+        total += sum(model.priors[n].logpdf(x) for n, x in columns.items())
+    return np.where(np.isnan(total), -np.inf, total)
+
+
+def emcee_with(move):
+    def prepare(model):
+        import emcee
+
+        mode = optimize.minimize(
+            lambda x: -log_posterior(model, x)[0],
+            model.start,
+            method="Nelder-Mead",
+            options={"maxfev": 5000},
+        ).x
+
+        def run(seed):
+            ball = np.random.default_rng(seed).normal(size=(256, len(mode)))
+            walkers = mode + 0.01 * (np.abs(mode) + 0.1) * ball
+            lows = [low for low, _ in model.bounds.values()]
+            walkers = np.where(np.equal(lows, 0), np.abs(walkers), walkers)
+            sampler = emcee.EnsembleSampler(
+                256,
+                len(mode),
+                lambda points: log_posterior(model, points),
+                moves=getattr(emcee.moves, move)(),
+                vectorize=True,
+            )
+            state = np.random.RandomState(seed).get_state()
+            sampler.run_mcmc(emcee.State(walkers, random_state=state), 1000)
+            chains = sampler.get_chain(discard=150).T
+            return dict(zip(model.priors, chains, strict=True))
+
+        return run
+
+    return prepare
+
+
+def pymc_model(model):
+    import pymc as pm
+
+    families = {
+        "norm": pm.Normal,
+        "halfnorm": lambda name, _, scale: pm.HalfNormal(name, scale),
+        "uniform": pm.Uniform,
+    }
+    with pm.Model() as twin:
+        priors = model.priors.items()
+        model.observe(pm, **{n: families[p.dist.name](n, *p.args) for n, p in priors})
+    return twin
+
+
+def nutpie(model):
+    import nutpie
+
+    compiled = nutpie.compile_pymc_model(pymc_model(model))
+
+    def run(seed):
+        trace = nutpie.sample(
+            compiled, draws=3000, chains=2, cores=1, seed=seed, progress_bar=False
+        )
+        return {name: trace.posterior[name].values for name in model.priors}
+
+    return run
+
+
+def iminuit(model):
+    from iminuit import Minuit
+
+    def cost(values):
+        total = model.loglik(**dict(zip(model.priors, values, strict=True))).sum()
+        return -2 * total if np.isfinite(total) else 1e30
+
+    def run(seed):
+        minuit = Minuit(cost, np.array(model.start, float), name=list(model.priors))
+        minuit.limits = list(model.bounds.values())
+        with np.errstate(all="ignore"):
+            minuit.migrad().hesse().minos(cl=0.95)
+        return {
+            name: (minuit.values[name] + e.lower, minuit.values[name] + e.upper)
+            for name, e in minuit.merrors.items()
+        }
+
+    return run
+
+
+def fixed_grid(model):
+    """One call for each point, 200 an axis, on a range given to it for free."""
+    draws = likelier_mcmc(model)(0)
+    axes = [np.linspace(draws[n].min(), draws[n].max(), 200) for n in model.priors]
+
+    def run(seed):
+        heights = [
+            model.loglik(**dict(zip(model.priors, point, strict=True))).sum()
+            for point in itertools.product(*axes)
+        ]
+        heights = np.reshape(heights, [200] * len(axes))
+        for prior, x in zip(model.priors.values(), np.ix_(*axes), strict=True):
+            heights += prior.logpdf(x)
+        mass, answer = np.exp(heights - heights.max()), {}
+        for i, (name, x) in enumerate(zip(model.priors, axes, strict=True)):
+            weight = np.moveaxis(mass, i, 0).reshape(200, -1).sum(axis=1) / mass.sum()
+            ends = np.interp([0.025, 0.975], weight.cumsum() - weight / 2, x)
+            answer[name] = (weight @ x, *ends)
+        return answer
+
+    return run
+
+
+CONTENDERS = {
+    "mcmc": {
+        "likelier": likelier_mcmc,
+        "emcee KDEMove": emcee_with("KDEMove"),
+        "emcee DEMove": emcee_with("DEMove"),
+        "nutpie": nutpie,
+    },
+    "mle": {"likelier": likelier_mle, "iminuit": iminuit},
+    "grid": {"likelier": likelier_grid, "fixed grid": fixed_grid},
+}
