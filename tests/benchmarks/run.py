@@ -63,6 +63,16 @@ def costs(job, prepare, model, reference, seeds):
     return right
 
 
+def cell(right, runs, ours):
+    parts = []
+    if right:
+        cost = statistics.median(right)
+        parts.append(f"{cost:,.1f}" + (f" ({cost / ours:.1f}×)" if ours > 0 else ""))
+    if len(right) < runs:
+        parts.append(f"{len(right)} of {runs} right")
+    return ", ".join(parts)
+
+
 def side_by_side(job, options, saved):
     contenders = {
         who: prepare
@@ -90,14 +100,7 @@ def side_by_side(job, options, saved):
                 right, runs = saved.get(
                     f"{name}/{job}/{who}", lambda a: (costs(*a), a[-1]), arguments
                 )
-            cost = statistics.median(right) if right else math.nan
-            cell = f"{cost:,.1f}" + (
-                "" if who == "likelier" else f" ({cost / ours:.1f}×)"
-            )
-            tally = f"{len(right)} of {runs} right"
-            row.append(
-                cell if len(right) == runs else f"{cell}, {tally}" if right else tally
-            )
+            row.append(cell(right, runs, math.nan if who == "likelier" else ours))
         yield row
 
 
