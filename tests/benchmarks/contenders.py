@@ -1,6 +1,7 @@
 """Each takes a model, prepares untimed, and returns the timed function of a seed."""
 
 import itertools
+from functools import cache, partial
 
 import numpy as np
 from scipy import optimize, stats
@@ -40,8 +41,21 @@ def log_posterior(model, points):
 
 
 def emcee_with(move):
+    """Finding the mode and spreading the walkers out from it are not timed."""
+
     def prepare(model):
         import emcee
+
+        def sample(move, walkers, steps, seed):
+            sampler = emcee.EnsembleSampler(
+                *walkers.shape,
+                lambda points: log_posterior(model, points),
+                moves=getattr(emcee.moves, move)(),
+                vectorize=True,
+            )
+            state = np.random.RandomState(seed).get_state()
+            sampler.run_mcmc(emcee.State(walkers, random_state=state), steps)
+            return sampler.get_chain().T
 
         mode = optimize.minimize(
             lambda x: -log_posterior(model, x)[0],
@@ -49,25 +63,13 @@ def emcee_with(move):
             method="Nelder-Mead",
             options={"maxfev": 5000},
         ).x
-
-        def run(seed):
-            ball = np.random.default_rng(seed).normal(size=(256, len(mode)))
-            walkers = mode + 0.01 * (np.abs(mode) + 0.1) * ball
-            lows = [low for low, _ in model.bounds.values()]
-            walkers = np.where(np.equal(lows, 0), np.abs(walkers), walkers)
-            sampler = emcee.EnsembleSampler(
-                256,
-                len(mode),
-                lambda points: log_posterior(model, points),
-                moves=getattr(emcee.moves, move)(),
-                vectorize=True,
-            )
-            state = np.random.RandomState(seed).get_state()
-            sampler.run_mcmc(emcee.State(walkers, random_state=state), 1000)
-            chains = sampler.get_chain(discard=150).T
-            return dict(zip(model.priors, chains, strict=True))
-
-        return run
+        ball = np.random.default_rng(0).normal(size=(256, len(mode)))
+        ball = mode + 0.01 * (np.abs(mode) + 0.01) * ball
+        positive = [low == 0 for low, _ in model.bounds.values()]
+        spread = sample("DEMove", np.where(positive, np.abs(ball), ball), 500, 999)
+        return lambda seed: dict(
+            zip(model.priors, sample(move, spread[:, :, -1].T, 400, seed), strict=True)
+        )
 
     return prepare
 
@@ -86,14 +88,27 @@ def pymc_model(model):
     return twin
 
 
-def nutpie(model):
+@cache
+def compiled(model):
     import nutpie
 
-    compiled = nutpie.compile_pymc_model(pymc_model(model))
+    return nutpie.compile_pymc_model(pymc_model(model))
+
+
+def nutpie(model, low_rank=False):
+    import nutpie
+
+    program = compiled(model)
 
     def run(seed):
         trace = nutpie.sample(
-            compiled, draws=3000, chains=2, cores=1, seed=seed, progress_bar=False
+            program,
+            draws=3000,
+            chains=2,
+            cores=1,
+            seed=seed,
+            progress_bar=False,
+            low_rank_modified_mass_matrix=low_rank,
         )
         return {name: trace.posterior[name].values for name in model.priors}
 
@@ -149,6 +164,7 @@ CONTENDERS = {
         "emcee KDEMove": emcee_with("KDEMove"),
         "emcee DEMove": emcee_with("DEMove"),
         "nutpie": nutpie,
+        "nutpie low-rank": partial(nutpie, low_rank=True),
     },
     "mle": {"likelier": likelier_mle, "iminuit": iminuit},
     "grid": {"likelier": likelier_grid, "fixed grid": fixed_grid},

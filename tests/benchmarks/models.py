@@ -9,7 +9,7 @@ from scipy import special, stats
 import likelier as lk
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     loglik: Callable
     priors: dict
