@@ -70,7 +70,9 @@ GIVES_VIEW = named(
 GIVES_NEW = named(
     r"""numpy\.(?!vectorize)[\w.]+ math\.\w+ len range int float str bool round abs
     sum mean std var cumsum max min argmax argmin astype flatten tolist deepcopy
-    (log)?(pdf|pmf|cdf|sf) ppf isf rvs interval dropna"""
+    (log)?(pdf|pmf|cdf|sf) ppf isf rvs sample interval dropna fillna isna notna isin
+    between any all count unique median quantile clip fullmatch contains startswith
+    replace strip lower casefold join format"""
 )
 OPENS = named("open")
 LISTS_FILES = named("glob rglob iterdir listdir scandir walk")

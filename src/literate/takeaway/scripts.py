@@ -12,15 +12,15 @@ from literate.takeaway.things import Step, Thing
 SETUP_HEADING = "# Setup, from earlier on the page"
 BLOCK_HEADING = "# The block"
 
-_PYPLOT = "import matplotlib.pyplot as plt"
 _CLOSE = 'plt.close("all")'
 # For a function that gives a needed value but also prints or shows a figure.
 _UNPRINTED = "contextlib.redirect_stdout(io.StringIO())"
 _UNSHOWN = 'mock.patch("matplotlib.pyplot.show", plt.close)'
 _IMPORTS = {
-    _UNPRINTED: "import contextlib\nimport io",
-    _UNSHOWN: "from unittest import mock",
-    _CLOSE: _PYPLOT,
+    "import contextlib": _UNPRINTED,
+    "import io": _UNPRINTED,
+    "from unittest import mock": _UNSHOWN,
+    "import matplotlib.pyplot as plt": "plt.close",
 }
 
 
@@ -68,7 +68,7 @@ def _setup(statements: list[_Statement], kept: set[Step]) -> str:
     statements = [s for s in statements if not kept.isdisjoint(s.steps.values())]
     chosen = [kept.intersection(statement.steps.values()) for statement in statements]
     figures = [{step.draws_on for step in steps} - {None} for steps in chosen]
-    text, added, previous = "", set(), None
+    text, previous = "", None
     for place, (statement, steps) in enumerate(zip(statements, chosen, strict=True)):
         code = _pruned(statement, kept)
         guards = [_UNPRINTED] * any(step.prints for step in steps)
@@ -77,15 +77,15 @@ def _setup(statements: list[_Statement], kept: set[Step]) -> str:
             code = _nested(code, f"with {', '.join(guards)}:")
         if figures[place] and not any(figures[place] & f for f in figures[place + 1 :]):
             code += f"\n{_CLOSE}"
-            added.add(_CLOSE)
-        added.update(guards)
         text += _gap(previous, statement) + code
         previous = statement
     if not text:
         return ""
-    if re.search(rf"^{_PYPLOT}$", text.partition("plt.close")[0], re.MULTILINE):
-        added.discard(_CLOSE)
-    imports = [line for code, line in _IMPORTS.items() if code in added]
+    imports = [
+        line
+        for line, use in _IMPORTS.items()
+        if use in text and line not in text.partition(use)[0].split("\n")
+    ]
     return "\n".join([SETUP_HEADING, *imports, text]) + "\n\n\n"
 
 
