@@ -34,8 +34,16 @@ def subset_font(characters: frozenset[str]) -> bytes:
     subsetter.populate(text="".join(characters) + _ALWAYS, unicodes=italics)
     source = importlib.metadata.distribution("ziamath").locate_file(_SOURCE)
     with TTFont(str(source), recalcTimestamp=False) as font:
+        _lower_primes(font)
         subsetter.subset(font)
         font.flavor = "woff2"
         file = io.BytesIO()
         font.save(file)
     return file.getvalue()
+
+
+def _lower_primes(font: TTFont) -> None:
+    """Use the primes drawn for superscripts; Chromium would raise the others twice."""
+    for table in font["cmap"].tables:
+        if 0x2032 in table.cmap:
+            table.cmap.update({0x2032: "minute.ssty", 0x2033: "second.ssty"})

@@ -1,5 +1,6 @@
 """A figure as one inline SVG element that suits both light and dark pages."""
 
+import base64
 import io
 import re
 from xml.etree import ElementTree
@@ -10,11 +11,13 @@ from matplotlib.collections import Collection, QuadMesh
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from PIL import Image
 
 # Beyond these counts, a picture of the marks is smaller than their outlines.
 MAX_MARKS = 600
 MAX_VERTICES = 4000
 RASTER_DPI = 130
+MAX_PNG_BYTES = 10_000
 
 _THEMED = {"#000000": "currentColor", "#ffffff": "var(--paper, #fff)"}
 _REFERENCE = re.compile(r"(^#|url\(#)([\w-]+)")
@@ -23,8 +26,10 @@ _REFERENCE = re.compile(r"(^#|url\(#)([\w-]+)")
 def to_svg(figure: Figure, id_prefix: str) -> str:
     """Draw `figure`. Its ids start with `id_prefix`, to be unique on a page."""
     for axes in figure.axes:
+        axes.get_xlim()  # Settles the scales, which the count depends on.
+        vertices = sum(map(_vertices, axes.lines))
         for artist in [*axes.lines, *axes.collections]:
-            if _is_dense(artist):
+            if _is_dense(artist, vertices):
                 artist.set_rasterized(True)
                 _black_to_gray(artist)
     file = io.StringIO()
@@ -40,13 +45,23 @@ def to_svg(figure: Figure, id_prefix: str) -> str:
     _rename_ids(root, id_prefix)
     for element in root.iter():
         _restyle(element)
+    for element in root.iter("image"):
+        element.set("href", _compressed(element.attrib["href"]))
     return ElementTree.tostring(root, encoding="unicode")
 
 
-def _is_dense(artist: Artist) -> bool:
+def _vertices(line: Line2D) -> int:
+    """How many points a line needs once drawn: few, if it is a smooth curve."""
+    path = line.get_transform().transform_path(line.get_path())
+    return len(path.cleaned(remove_nans=True, simplify=True))
+
+
+def _is_dense(artist: Artist, vertices_of_all_lines: int) -> bool:
     if isinstance(artist, Line2D):
         has_marks = artist.get_marker() not in ("None", "none", "", " ")
-        return len(artist.get_xydata()) > (MAX_MARKS if has_marks else MAX_VERTICES)  # type: ignore[arg-type]
+        if has_marks:
+            return len(artist.get_path()) > MAX_MARKS
+        return vertices_of_all_lines > MAX_VERTICES and _vertices(artist) > MAX_MARKS
     if isinstance(artist, QuadMesh):
         return np.size(artist.get_coordinates()) > 2 * MAX_MARKS
     assert isinstance(artist, Collection)
@@ -64,6 +79,16 @@ def _black_to_gray(artist: Artist) -> None:
         colours = to_rgba_array(getattr(artist, f"get_{name}")())
         if len(colours) and colours[:, 3].any() and not colours[:, :3].any():
             artist.set(**{name: (0.5, 0.5, 0.5, colours[0, 3])})
+
+
+def _compressed(address: str) -> str:
+    """Swap a large PNG's data address for a WebP's, about a third the size."""
+    png = base64.b64decode(address.partition(",")[2])
+    if len(png) <= MAX_PNG_BYTES:
+        return address
+    webp = io.BytesIO()
+    Image.open(io.BytesIO(png)).save(webp, "webp", quality=85, alpha_quality=60)
+    return "data:image/webp;base64," + base64.b64encode(webp.getvalue()).decode()
 
 
 def _local(name: str) -> str:

@@ -101,3 +101,12 @@ def test_only_dense_marks_become_pixels(plot):
     x, y = np.random.default_rng(1).normal(size=(2, 5000))
     assert "<image" in draw(lambda ax: plot(ax, x, y))
     assert "<image" not in draw(lambda ax: plot(ax, x[:20], y[:20]))
+
+
+def test_a_trace_of_several_chains_is_light():
+    chains = np.random.default_rng(1).normal(size=(3000, 4))
+    assert len(draw(lambda ax: ax.plot(chains, linewidth=0.6))) < 60_000
+
+
+def test_a_smooth_curve_stays_sharp_however_many_points_it_has():
+    assert "<image" not in draw(lambda ax: ax.plot(np.sin(np.linspace(0, 9, 20_000))))
