@@ -78,12 +78,24 @@ def ascend(
     starts: Array,
     axes: Array | None = None,
     tolerance: float = 1e-10,
-    rounds: int = 3000,
+    leaps: int = 100,
 ) -> Peak:
     """The best peak above `starts`, smooth or not."""
-    peak = max(climb(surface, starts, axes, tolerance), key=lambda peak: peak.height)
-    if peak.kind == "unfinished":
-        (peak,) = climb(surface, peak.z[None], peak.axes, tolerance, rounds)
+    peak = max(
+        climb(surface, starts, axes, tolerance, 100), key=lambda peak: peak.height
+    )
+    behind = peak.z
+    for _ in range(leaps):
+        if peak.kind != "unfinished":
+            break
+        # Newton's method creeps along a curved ridge, so leap on the way it was going.
+        ahead = np.array([0, 0.3, 1, 2.5])[:, None]
+        ratio = np.where(surface.bounded, -1, peak.z / behind)
+        leap = np.where(
+            ratio > 0, peak.z * ratio**ahead, peak.z + ahead * (peak.z - behind)
+        )
+        landed = climb(surface, leap, peak.axes, tolerance, rounds=16)
+        behind, peak = peak.z, max(landed, key=lambda peak: peak.height)
     for _ in range(5):
         if peak.kind != "rough" or peak.height == -np.inf:
             break
@@ -129,7 +141,7 @@ def drag(
         )
 
     tethered = replace(surface, function=lambda z: surface.function(z) - strain(z))
-    peak = ascend(tethered, starts, axes, tolerance=1e-8, rounds=600)
+    peak = ascend(tethered, starts, axes, tolerance=1e-8, leaps=20)
     at = peak.z[None]
     height = peak.height + strain(at)[0]
     axes = peak.axes if peak.curved else None

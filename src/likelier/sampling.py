@@ -18,9 +18,10 @@ from likelier.errors import (
     check_number,
 )
 from likelier.functions import Function
+from likelier.pool import Pool
 from likelier.posterior import Posterior, Values
 from likelier.results import ByName, by_name, read_only
-from likelier.sampler import Pool, max_draws, run_chains
+from likelier.sampler import max_draws, run_chains
 from likelier.target import Target
 
 if TYPE_CHECKING:

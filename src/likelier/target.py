@@ -68,7 +68,7 @@ class Target:
         best = np.argsort(-heights)[: (heights > -np.inf).sum()]
         if not len(best):
             raise InferenceError("The priors rule out every value that loglik allows.")
-        found = [ascend(surface, z[best[:1]], tolerance=ROUGHLY, rounds=300)]
+        found = [ascend(surface, z[best[:1]], tolerance=ROUGHLY, leaps=10)]
 
         # Whatever does not lead steadily up to that peak may lead to another.
         seeds = z[best] if len(first) <= 3 else z[best[:8]]
