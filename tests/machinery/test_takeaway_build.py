@@ -45,11 +45,15 @@ import matplotlib.pyplot as plt
 x = 3
 plt.plot([0, x])
 plt.show()
-print("<b>", x)
+print("\\n <b>", flush=True)
+print("\\n", x)
 ```
 
 ```output
-<b> 3
+
+ <b>
+
+ 3
 ```
 
 <!-- figure: A rising line. -->
@@ -100,7 +104,7 @@ def test_a_lab_is_run_in_a_kernel_and_reads_like_any_page(tmp_path):
     html = (tmp_path / "site/labs/a/index.html").read_text()
     article = BeautifulSoup(html, "html.parser").article
     [cell] = article.select(".jp-CodeCell")
-    assert [output.text for output in article.select(".output")] == ["<b> 3"]
+    assert [output.text for output in article.select(".output")] == ["\n <b>\n\n 3"]
     assert cell.code.text.startswith("import matplotlib.pyplot as plt\n")
     assert article.select_one('a[href="../../setup/"]')
     assert article.select_one("math msup")
@@ -120,4 +124,4 @@ def test_a_lab_that_prints_something_else_in_a_kernel_is_not_published(tmp_path)
     # The kernel does not run the solution, so there x is still 3.
     done = build(tmp_path, LAB + "\n```python\nprint(x)\n```\n\n```output\n9\n```\n")
     assert done.returncode != 0
-    assert "a.md:34: In a Jupyter kernel: Wrong output" in done.stderr
+    assert "a.md:38: In a Jupyter kernel: Wrong output" in done.stderr

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from html import escape
 
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup
 
 from literate.page import Fault, Page
 from literate.run import output_difference
@@ -22,24 +22,17 @@ class Cell:
     source: str
     highlighted: str
     printed: str
-    complaints: str
 
 
 def code_cells(notebook_html: str) -> list[Cell]:
-    def text(cell: Tag, selector: str) -> str:
-        return "".join(part.get_text() for part in cell.select(selector))
-
     body = notebook_html[notebook_html.index('<div class="jupyter-wrapper"') :]
     cells = []
     for code in BeautifulSoup(body, "html.parser").select(".highlight-ipynb > pre"):
-        cell = code.find_parent(class_="jp-CodeCell")
-        if isinstance(cell, Tag):
-            outputs = ".jp-OutputArea-output[data-mime-type"
-            printed = text(cell, f'{outputs}="text/plain"] pre')
-            complaints = text(cell, f'{outputs}$="stderr"] pre')
-            cells.append(
-                Cell(code.get_text(), code.decode_contents(), printed, complaints)
-            )
+        if cell := code.find_parent(class_="jp-CodeCell"):
+            # Not stderr, where a progress bar goes. The runner catches warnings.
+            outputs = cell.select('[data-mime-type="text/plain"] pre')
+            printed = "".join(output.get_text() for output in outputs)
+            cells.append(Cell(code.get_text(), code.decode_contents(), printed))
     return cells
 
 
@@ -53,8 +46,7 @@ def with_cells(content: str, page: Page, cells: list[Cell]) -> str:
         raise ValueError(page.report([Fault(1, advice)]))
     for number, (block, cell) in enumerate(zip(blocks, cells, strict=True), start=1):
         printed = re.sub(r"(?m)[ \t]+$", "", cell.printed).rstrip()
-        difference = output_difference(block, printed and printed + "\n")
-        if problem := cell.complaints or difference:
+        if problem := output_difference(block, printed and printed + "\n"):
             fault = Fault(block.line, f"In a Jupyter kernel: {problem}")
             raise ValueError(page.report([fault]))
         output = f'<pre class="output"><samp>{escape(printed)}</samp></pre>'
