@@ -52,7 +52,7 @@ def grid(loglik: Function, priors: Mapping[str, Any]) -> Posterior:
 
     Raises:
         InferenceError: The data or priors are at fault, or the grid cannot
-            reach that accuracy within 4,500,000 cells around a peak.
+            reach that accuracy within 6,000,000 cells around a peak.
     """
     target = Target(loglik, priors)
     if len(target.names) > MAX_PARAMETERS:
@@ -74,6 +74,7 @@ def _grid(target: Target) -> Posterior:
         return target(z) + log_softmax(owners.log_parts(z), axis=0)[i]
 
     patches = [Patch(partial(share, i), peak) for i, peak in enumerate(target.peaks)]
+    patches = [p if p.peak.kind == "regular" else p.recentred() for p in patches]
     for patch in patches:
         patch.settle(max(other.heights.max() for other in patches))
     top = max(patch.heights.max() for patch in patches)
@@ -110,7 +111,7 @@ class GridPosterior(Posterior):
         return self._log_total
 
     def _points(self, values: Values, finely: bool) -> tuple[Array, Array]:
-        count = [2**17 if finely else 2**12, 2**17, 2**19][len(self.mean) - 1]
+        count = [2**17 if finely else 2**12, 2**18, 2**20][len(self.mean) - 1]
         parts = [
             patch.spread_along(self._steepest(patch, values), count, self._log_total)
             for patch, share in zip(self._patches, self._shares, strict=True)
@@ -135,5 +136,12 @@ class GridPosterior(Posterior):
 
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
         counts = rng.multinomial(size, self._shares)
-        z = [patch.draw(n, rng) for patch, n in zip(self._patches, counts, strict=True)]
-        return self._target.scale.natural(rng.permutation(np.vstack(z)))
+
+        def task() -> Array:
+            parts = zip(self._patches, counts, strict=True)
+            z = np.vstack([patch.draw(count, rng) for patch, count in parts])
+            return self._target.scale.natural(rng.permutation(z))
+
+        # Only beside a cliff does drawing call loglik again.
+        cliffs = any(patch.has_cliff for patch in self._patches)
+        return self._target.likelihood.run(task) if cliffs else task()

@@ -17,7 +17,7 @@ from likelier.functions import Function, arguments, means_impossible, remembered
 from likelier.progress import Progress
 
 MAX_EVALUATIONS = 20_000_000  # in one call of a verb or a method
-BATCH_TERMS = 16_000  # small enough to stay in the processor's cache
+BATCH_TERMS = 15_000  # small enough to stay in the processor's cache
 BATCH_SECONDS = 0.05  # also bounds arrays that the function builds out of sight
 
 T = TypeVar("T")
@@ -47,8 +47,8 @@ class Likelihood:
         self._loglik, self._remembered = loglik, remembered(loglik)
         self._shape: tuple[int, ...] | None = None
         self._row_shape: tuple[int, ...] = ()
-        self._batches = 0
-        self._landmark: tuple[Array, float] | None = None
+        self._most_terms = BATCH_TERMS
+        self._landmark = np.empty(0), np.nan  # a point, and its value
         self._progress = Progress()
 
     def named(self, point: Array) -> dict[str, float]:
@@ -65,33 +65,33 @@ class Likelihood:
                 try:
                     return task()
                 except _BatchesDisagree:
-                    self.batch_size = 1
+                    self.batch_size, self._most_terms = 1, 0
                 return task()
         finally:
             self._progress.close()
 
     def begin(self, start: Array, elsewhere: Callable[[], Array]) -> Array:
         """Check the function at `start`; return it, or another possible point."""
-        self._terms(start)  # here every exception reaches the reader
-        if np.isfinite(self.single(start)):
-            return start
-        others = elsewhere()
-        values = self(others)
-        if np.isfinite(values).any():
-            return others[values.argmax()]
-        raise self._nothing_possible(np.vstack([start, others[:40]]))
+        value = float(self._terms(start).sum())  # here any exception reaches the reader
+        if not np.isfinite(value):
+            others = elsewhere()
+            values = self(others)
+            if not np.isfinite(values).any():
+                raise self._nothing_possible(np.vstack([start, others[:40]]))
+            start, value = others[values.argmax()], values.max()
+        self._landmark = start, value
+        return start
 
     def try_batches(self, points: Array) -> None:
         """Turn batches on if a few unlike points give the same values both ways."""
-        if self.n == len(points):
-            points = np.vstack([points, points[:1]])
         singly, seconds = [], np.inf
         for point in points:
             began = time.perf_counter()
             singly.append(self.single(point))
             seconds = min(seconds, time.perf_counter() - began)
-        self._landmark = points[0], singly[0]
-        size = int(min(BATCH_TERMS / (self.n or 1), BATCH_SECONDS / (seconds + 1e-7)))
+        size = int(
+            min(self._most_terms / (self.n or 1), BATCH_SECONDS / (seconds + 1e-7))
+        )
         for shape in [(self.n,)] if self.n else [(1,), ()]:
             self._row_shape = shape
             values = self._batch(points) if size >= 4 else None
@@ -128,35 +128,37 @@ class Likelihood:
         for first in range(0, len(points), self.batch_size):
             rows = points[first : first + self.batch_size]
             batch = self._batch(rows) if len(rows) > 1 else None
-            # A guard such as `if np.any(p < 0)` can condemn a whole batch.
-            if batch is None or batch.max() == -np.inf:
+            if batch is None:
                 batch = np.array([self.single(row) for row in rows])
             values[first : first + len(rows)] = batch
-        if self.batch_size > 1 and len(points) > 1:
-            self._audit(points, values)
+        if len(points) > 100:
+            for row in values.argmax(), values.argmin():
+                self.confirm(points[row], values[row])
         return values
 
-    def _audit(self, points: Array, values: Array) -> None:
-        self._batches += 1
-        rows = set()
-        if len(points) > 64:
-            rows = {values.argmax(), values.argmin()}
-        if len(points) > 256 or self._batches % 8 == 0:
-            rows.add(np.intp(self._batches * 7919 % len(points)))
-        for row in rows:
-            self.confirm(points[row], values[row])
-
     def _batch(self, points: Array) -> Array | None:
-        columns = dict(zip(self.names, points.T.copy()[:, :, None], strict=True))
+        """Totals for many points from one call, or None if that goes wrong.
+
+        A point of known value rides along. If the rows affect one another, as
+        through `np.any` or `.max()`, its value changes.
+        """
+        landmark, known = self._landmark
+        count = len(points)
+        size = count + (2 if count + 1 == self.n else 1)  # never a square table
+        columns = np.empty((len(self.names), size, 1))
+        columns[:, :count, 0], columns[:, count:, 0] = points.T, landmark[:, None]
         try:
-            terms = _as_floats(self._loglik(**columns, **self.fixed))
+            named = dict(zip(self.names, columns, strict=True))
+            terms = _as_floats(self._loglik(**named, **self.fixed))
         except Exception:
             return None  # single calls will show whether the error is real
-        if terms.shape != (len(points), *self._row_shape):
+        if terms.shape != (size, *self._row_shape):
             return None
-        self._count(len(points))
-        totals = terms.reshape(len(points), -1).sum(axis=1)
-        return np.where(totals < np.inf, totals, -np.inf)
+        totals = terms.reshape(size, -1).sum(axis=1)
+        if not _agree(totals[-1], known):
+            return None
+        self._count(count)
+        return np.where(totals < np.inf, totals, -np.inf)[:count]
 
     def _terms(self, point: Array) -> Array:
         values = dict(zip(self.names, point, strict=True))
@@ -195,9 +197,9 @@ class Likelihood:
             )
 
     def _check_data_unchanged(self) -> None:
-        if self._landmark is None:
-            return
         point, value = self._landmark
+        if np.isnan(value):
+            return
         for loglik in (self._loglik, self._remembered):
             self._loglik = loglik
             try:

@@ -6,32 +6,38 @@ axes, and stretched so that cells grow in the tails. Near the peak one unit of
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import maximum_filter
 
 from likelier.climbing import Peak
 from likelier.errors import Array, InferenceError
 
-MAX_CELLS = 4_500_000
+MAX_CELLS = 6_000_000
 NEGLIGIBLE = 23  # log units below the top: one part in 1e10
 STRETCH = 3.0
 CHUNK = 200_000
 
 
 class Patch:
-    """Attributes:
-    nodes: The values of `u` along each axis.
-    heights: The log of the density, per unit of `u`, at each node.
+    """One peak's grid.
+
+    Attributes:
+        nodes: The values of `u` along each axis.
+        heights: The log of the density, per unit of `u`, around each node.
+        has_cliff: Whether a part that matters borders on impossible values.
     """
 
     def __init__(self, log_density: Callable[[Array], Array], peak: Peak):
         k = len(peak.z)
         self.log_density, self.peak = log_density, peak
-        self.nodes = [
-            np.linspace(-8, 8, 129) if k == 1 else np.linspace(-6, 6, 145 // k + 1)
-        ] * k
-        self.heights = np.full([len(nodes) for nodes in self.nodes], np.nan)
+        even = np.linspace(-8, 8, 129) if k == 1 else np.linspace(-6, 6, 97 // k + 9)
+        # Unequal spacings keep a diagonal cliff from lining up with the nodes.
+        self.nodes = [even * 1.0732**axis for axis in range(k)]
+        self._at_nodes = np.full([len(nodes) for nodes in self.nodes], np.nan)
+        self.has_cliff = False
         self._fill()
 
     @property
@@ -50,9 +56,24 @@ class Patch:
             self.heights[index] - top
         ) * self.spacing.prod()
 
+    def recentred(self) -> "Patch":
+        """A patch that follows the bulk, for a peak whose own shape is no guide."""
+        while self._widen(self.heights.max()):
+            self._fill()
+        index = np.nonzero(self.heights > self.heights.max() - 8)
+        z, mass = self.z_at(index)[0], np.exp(self.heights[index] - self.heights.max())
+        if (mass > 0.1).sum() < 3**self.heights.ndim:
+            return self
+        axes = np.linalg.cholesky(
+            np.atleast_2d(np.cov(z.T, aweights=mass))
+            + 0.001 * self.peak.axes @ self.peak.axes.T
+        )
+        centre = np.average(z, axis=0, weights=mass)
+        return Patch(self.log_density, replace(self.peak, z=centre, axes=axes))
+
     def settle(self, others: float) -> None:
         """Improve the grid. `others` is the height of the highest patch."""
-        before, calm = None, 0
+        before, changes = None, [np.inf]
         while True:
             while self._widen(max(self.heights.max(), others)):
                 self._fill()
@@ -61,33 +82,54 @@ class Patch:
             if not rough:
                 return
             # At a cliff the grid is never smooth, but its answers stop changing.
-            now = self._summary(top)
-            calm = (
-                calm + 1 if before is not None and abs(now - before).max() < 4e-4 else 0
-            )
-            if calm == 2:
-                return
+            self._average_across_cliffs(top)
+            now = self._summary()
+            if before is not None:
+                sds = np.append(1, now[2::2].repeat(2))
+                changes.append((abs(now - before) / sds).max())
             before = now
+            full = self.heights.size * 2 ** len(rough) > MAX_CELLS
+            latest, steady = changes[-1], max(changes[-2:]) < 1.5e-3
+            if (steady and latest < 3e-4) or (full and latest < 1.5e-3):
+                return
             for axis in rough:
                 nodes = self.nodes[axis]
-                self._regrid(
-                    axis,
-                    np.linspace(nodes[0], nodes[-1], 2 * len(nodes) - 1),
-                    slice(None, None, 2),
-                )
+                finer = np.linspace(nodes[0], nodes[-1], 2 * len(nodes) - 1)
+                self._regrid(axis, finer, slice(None, None, 2))
             self._fill()
 
+    def _heights_at(self, index: Sequence[Array]) -> Array:
+        z, u = self.z_at(index)
+        stretch = np.log(np.cosh(u / STRETCH) * self.peak.axes.diagonal()).sum(axis=1)
+        return self.log_density(z) + stretch
+
     def _fill(self) -> None:
-        missing = np.flatnonzero(np.isnan(self.heights))
-        log_size = np.log(self.peak.axes.diagonal()).sum()
+        self.heights = heights = self._at_nodes
+        missing = np.flatnonzero(np.isnan(heights))
         for first in range(0, len(missing), CHUNK):
             chunk = missing[first : first + CHUNK]
-            z, u = self.z_at(np.unravel_index(chunk, self.heights.shape))
-            stretch = np.log(np.cosh(u / STRETCH)).sum(axis=1) + log_size
-            self.heights.flat[chunk] = self.log_density(z) + stretch
+            heights.flat[chunk] = self._heights_at(
+                np.unravel_index(chunk, heights.shape)
+            )
+
+    def _average_across_cliffs(self, top: float) -> None:
+        """A cell that a cliff cuts through gets the mean of many points inside it."""
+        impossible, live = self.heights == -np.inf, self.heights > top - 14
+        cut = np.argwhere(maximum_filter(impossible, 3) & maximum_filter(live, 3))
+        self.has_cliff = bool(len(cut))
+        if not self.has_cliff:
+            return
+        k, rng = self.heights.ndim, np.random.default_rng(0)
+        pattern = np.outer(np.arange(21), [1, 13, 4][:k]) / 21  # an even lattice
+        self.heights = self.heights.copy()
+        for cells in np.array_split(cut, 1 + len(cut) * len(pattern) // CHUNK):
+            within = (pattern + rng.random((len(cells), 1, k))) % 1 - 0.5
+            heights = self._heights_at(list((cells[:, None] + within).reshape(-1, k).T))
+            density = np.exp(heights - top).reshape(len(cells), -1).mean(axis=1)
+            self.heights[tuple(cells.T)] = top + np.log(density)
 
     def _regrid(self, axis: int, nodes: Array, old: slice) -> None:
-        shape = list(self.heights.shape)
+        shape = list(self._at_nodes.shape)
         shape[axis] = len(nodes)
         if np.prod(shape) > MAX_CELLS or abs(nodes).max() > 200:
             raise InferenceError(
@@ -97,8 +139,8 @@ class Patch:
                 "the priors' ranges hold only possible values."
             )
         heights = np.full(shape, np.nan)
-        np.moveaxis(heights, axis, 0)[old] = np.moveaxis(self.heights, axis, 0)
-        self.nodes[axis], self.heights = nodes, heights
+        np.moveaxis(heights, axis, 0)[old] = np.moveaxis(self._at_nodes, axis, 0)
+        self.nodes[axis], self._at_nodes = nodes, heights
 
     def _widen(self, top: float) -> bool:
         """Push out every face of the grid that still has something on it."""
@@ -122,11 +164,11 @@ class Patch:
         for axis in range(root.ndim):
             lines = np.moveaxis(root, axis, 0)
             wiggles.append((abs(np.diff(lines, 6, axis=0)) * lines[3:-3]).sum() / whole)
-        enough = 0.002 if root.ndim == 1 else 0.008
+        enough = (0.001, 0.002, 0.008)[root.ndim - 1]
         return [i for i, w in enumerate(wiggles) if w > max(enough, max(wiggles) / 8)]
 
-    def _summary(self, top: float) -> Array:
-        """The log mass, and the mean and SD of each `u`, weighed by importance."""
+    def _summary(self) -> Array:
+        """The log mass, and the mean and SD of each `u`."""
         mass = np.exp(self.heights - self.heights.max())
         numbers = [np.log(mass.sum() * self.spacing.prod()) + self.heights.max()]
         for axis, u in enumerate(self.nodes):
@@ -142,25 +184,21 @@ class Patch:
         direction in which the quantity changes, and a spline supplies them.
         """
         root = np.exp((np.moveaxis(self.heights, axis, -1) - top) / 2)
-        others, length = root.shape[:-1], root.shape[-1]
-        root = root.reshape(-1, length)
-        lines = np.flatnonzero(root.max(axis=1) > 1e-5 * root.max())
-        root = root[lines]
-        factor = int(np.clip(4 * count / root.size, 2, 32))
-        between = (np.arange((length - 1) * factor) + 0.5) / factor
-        fine = abs(CubicSpline(np.arange(length), root, axis=1)(between))
-        fine = (fine * (root[:, between.round().astype(int)] > 0)).ravel()
-
-        # Spacing the points by the root of the density gives the tails their share.
-        running = np.append(0, np.cumsum(fine))
-        marks = (np.arange(count) + 0.5) / count * running[-1]
-        place = np.interp(marks, running, np.arange(len(running), dtype=float))
-        cell = place.astype(int)
-        line = cell // len(between)
-        index = list(np.unravel_index(lines[line], others)) if others else []
-        index.insert(axis, (place - line * len(between)) / factor)
-        share = running[-1] / count / factor * self.spacing.prod()
-        return self.z_at(index)[0], fine[cell] * share
+        lines = np.argwhere(root.max(axis=-1) > 1e-4 * root.max())
+        root = root[tuple(lines.T)].reshape(len(lines), -1)
+        factor = max(count // root.size, 2)
+        # Staggering the lines keeps their points from falling in rows.
+        stagger = (0.5 + lines @ np.array([0.618034, 0.414214])[: lines.shape[1]]) % 1
+        part = (np.arange(factor)[:, None, None] + stagger) / factor
+        fine = np.zeros(())
+        for coefficient in CubicSpline(np.arange(root.shape[1]), root.T).c:
+            fine = fine * part + coefficient
+        fine *= np.where(part < 0.5, root.T[:-1], root.T[1:]) > 0
+        step, cell, line = np.nonzero(fine > 1e-7 * fine.max())
+        index = list(lines[line].T)
+        index.insert(axis, cell + part[step, 0, line])
+        weights = fine[step, cell, line] ** 2 * self.spacing.prod() / factor
+        return self.z_at(index)[0], weights
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         mass = np.exp(self.heights - self.heights.max())
@@ -170,4 +208,7 @@ class Patch:
         mass = np.where(self.heights > -np.inf, np.maximum(mass, 0), 0).ravel()
         cells = rng.choice(len(mass), size, p=mass / mass.sum())
         index = np.unravel_index(cells, self.heights.shape)
-        return self.z_at([i + rng.random(size) - 0.5 for i in index])[0]
+        z = self.z_at([i + rng.random(size) - 0.5 for i in index])[0]
+        if self.has_cliff and (over := self.log_density(z) == -np.inf).any():
+            z[over] = self.draw(int(over.sum()), rng)
+        return z

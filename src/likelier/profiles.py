@@ -35,7 +35,10 @@ def solve_ends(
     """
     k = len(peak.z)
     leg = float(stride(peak.noise))
-    offsets = np.vstack([np.zeros(k), stencil(k)[0] @ peak.axes.T * leg])
+    offsets, all_offsets = (
+        np.vstack([np.zeros(k), stencil(k, crossed)[0] @ peak.axes.T * leg])
+        for crossed in (False, True)
+    )
 
     def slopes(values: Array) -> tuple[Array, Array]:
         gradient, hessian = derivatives(values[:, 1:] - values[:, :1], k)
@@ -48,7 +51,7 @@ def solve_ends(
     z = peak.z + radius * np.nan_to_num(normal / size) @ peak.axes.T
     ends = np.full((count, k), np.nan)
     going = np.flatnonzero(size[:, 0] > 0)
-    for _ in range(14):
+    for round_ in range(14):
         if not len(going):
             break
         points = z[:, None] + offsets
@@ -79,6 +82,9 @@ def solve_ends(
             valid[done] &= _is_crest(hessian[done], normal[done])
             ends[going[done & valid]] = z[going[done & valid]]
         going = going[sound & ~done & (length < 100)]
+        # Along the peak's own axes, cross terms matter only if it is far from round.
+        if round_ > 1 or not length.max() < 0.25 * radius:
+            offsets = all_offsets
     return ends
 
 

@@ -93,11 +93,20 @@ def bumps(surface: Surface, peak: Peak) -> Array:
         near = widths(surface, peak)
     far = np.where(surface.bounded, 8, np.maximum(300 * near, 2 * surface.unit(peak.z)))
     near = np.minimum(1.5 * near, far / 16)
-    spacing = np.linspace(0, 1, max(14, 32 // k))
-    points, heights = surface.along_axes(
-        peak.z, near[:, None] * (far / near)[:, None] ** spacing
-    )
-    rising = np.diff(heights, prepend=peak.height) > 1e-3 + 1e-6 * abs(heights)
+    for rungs in [32] if k == 1 else [4, 16]:
+        distances = near[:, None] * (far / near)[:, None] ** (
+            np.arange(rungs) / (rungs - 1)
+        )
+        points, heights = surface.along_axes(peak.z, distances)
+        falls = -np.diff(heights, prepend=peak.height)
+        slopes = falls / np.diff(distances, prepend=0)[:, None]
+        # A slope that never eases off leaves no room for another hill.
+        if (
+            not (slopes[..., 1:] < 0.98 * slopes[..., :-1]).any()
+            and not (falls < 0).any()
+        ):
+            return np.empty((0, k))
+    rising = -falls > 1e-3 + 1e-6 * abs(heights)
     rising[..., :-1] &= ~rising[..., 1:]
     return points[rising][np.argsort(-heights[rising])]
 

@@ -49,8 +49,8 @@ class Surface:
         return np.where(self.bounded, 0.5, np.maximum(abs(z), self.typical))
 
     def near(self, z: Array) -> Array:
-        """`z` and two points that differ from it, and each other, in every way."""
-        shifts = np.sin(np.outer([0, 1, 4], np.arange(1, len(z) + 1)))
+        """Two points that differ from `z`, and each other, in every coordinate."""
+        shifts = np.sin(np.outer([1, 4], np.arange(1, len(z) + 1)))
         return z + 0.1 * self.unit(z) * shifts
 
     def holding(self, held: Array, z: Array) -> "Surface":
@@ -106,14 +106,15 @@ def noise_in(heights: Array) -> Array:
 
 
 @cache
-def stencil(k: int) -> tuple[Array, Array, Array]:
+def stencil(k: int, crossed: bool = True) -> tuple[Array, Array, Array]:
     """Offsets for central differences in k dimensions, and their weights.
 
     Multiply the rises in height at the offsets by the second array for the
-    gradient, and by the third for the flattened Hessian.
+    gradient, and by the third for the flattened Hessian. Unless `crossed`, the
+    Hessian has only its diagonal, which takes far fewer points.
     """
     eye = np.eye(k)
-    i, j = np.triu_indices(k, 1)
+    i, j = np.triu_indices(k, 1 if crossed else k)
     forward = np.vstack([eye, eye[i] + eye[j]])
     slope = np.vstack([eye, np.zeros((len(i), k))]) / 2
     bend = np.zeros((len(forward), k, k))
@@ -129,6 +130,6 @@ def stencil(k: int) -> tuple[Array, Array, Array]:
 
 
 def derivatives(rises: Array, k: int) -> tuple[Array, Array]:
-    """Gradients and Hessians from the rises in height over `stencil(k)`."""
-    _, slope, bend = stencil(k)
+    """Gradients and Hessians from the rises in height over a stencil."""
+    _, slope, bend = stencil(k, rises.shape[1] > 2 * k)
     return rises @ slope, (rises @ bend).reshape(-1, k, k)
