@@ -184,6 +184,10 @@ def test_leaving_out_a_row_that_is_not_there_stops(read):
         ("+.5", {}, 0.5),
         ("1,5E-03", {"decimal": ","}, 0.0015),
         ("-999", {"missing": ["-999"]}, np.nan),
+        ("99.0", {"missing": ["NA", "99"]}, np.nan),
+        ("0,00", {"decimal": ",", "missing": ["0"]}, np.nan),
+        ("99,90", {**EUROPEAN, "missing": ["99,9"]}, np.nan),
+        ("99.5", {"missing": ["99"]}, 99.5),
         ("", {}, np.nan),
     ],
 )
@@ -228,6 +232,15 @@ def test_one_mark_cannot_be_both_decimal_and_thousands(recipe, column):
         recipe["numbers"](column("3.750"), 0, 5000, thousands=".")
 
 
+def test_a_code_that_is_not_text_stops(recipe, column):
+    with pytest.raises(ValueError, match=r"quotation marks round each code in \[0\]"):
+        recipe["numbers"](column("0"), 0, 5000, missing=[0])
+
+
+def test_labels_may_be_numbers(recipe, column):
+    assert recipe["labels"](column("2", "1"), [1, 2]).tolist() == [2, 1]
+
+
 def test_case_is_kept_where_it_tells_labels_apart(recipe, column):
     genotypes = ["AA", "Aa", "aa"]
     assert recipe["labels"](column(*genotypes), genotypes).tolist() == genotypes
@@ -249,13 +262,13 @@ table[factor] = labels(table[factor], [first, second])
 """
 
 
-def run_recipe(rows):
+def run_recipe(rows, your_file=YOUR_FILE):
     """Run every block on a file of plants, with only "your file" changed."""
     names = {}
     with fresh_state(), capture(lay_out) as emitted:
         text = "\n".join(["plot,length", *rows])
         Path("plants.csv").write_text(text, encoding="utf-8")
-        for source in (RECIPE | {"your file": YOUR_FILE}).values():
+        for source in (RECIPE | {"your file": your_file}).values():
             exec(source, names)
     return names, emitted
 
@@ -263,6 +276,13 @@ def run_recipe(rows):
 def test_a_group_with_no_spread_stops_the_recipe():
     with pytest.raises(ValueError, match="'wet' needs two different values"):
         run_recipe(["NA,0.1", "NA,0.2", "wet,0.3", "wet,-999"] * 3)
+
+
+def test_a_third_group_is_not_pooled_with_the_first():
+    three_labels = YOUR_FILE.replace("[first, second]", '[first, second, "bog"]')
+    rows = ["NA,0.1", "NA,0.2", "wet,0.3", "wet,0.4", "bog,0.8", "bog,0.9"] * 2
+    with pytest.raises(ValueError, match="Row 6 has 'bog': a third group"):
+        run_recipe(rows, three_labels)
 
 
 def test_the_whole_recipe_gives_the_closed_form_interval():
@@ -275,8 +295,10 @@ def test_the_whole_recipe_gives_the_closed_form_interval():
     low, high = -0.01 - reach, -0.01 + reach
     assert (names["low"], names["high"]) == pytest.approx((low, high), abs=1e-6)
     assert "missing values: rows [7, 14]" in emitted.stdout.getvalue()
+    assert "may be too narrow" in emitted.stdout.getvalue()
     for phrase in [
-        "Of 12 records we left out 2 with missing values, leaving 5 NA and 5 wet.",
+        "Of 12 records we left out 2 with missing values",
+        "leaving groups of 5 (NA) and 5 (wet).",
         "(wet minus NA) was -0.0100 m",
         f"{low:.4f} to {high:.4f}",
     ]:
