@@ -113,4 +113,4 @@ def test_links_and_anchors_hold_under_a_sub_path(site, address):
             if not found or (anchor and unquote(anchor) not in ids[target]):
                 broken.append(f"{here}: {link}")
     assert len(pages) > 1
-    assert broken == []
+    assert not broken, "\n".join(broken)
