@@ -25,7 +25,7 @@ def test_every_block_has_its_script_and_the_longest_runs(
 ):
     tab = visit(location(any_page), permissions=CLIPBOARD)
     tab.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-    examples = tab.locator(".example")
+    examples = tab.locator("[data-block]")
     buttons = examples.get_by_role("button", name="Copy with setup", exact=True)
     sources = examples.locator("pre > code").all_text_contents()
     scripts = buttons.evaluate_all("all => all.map(b => b.dataset.clipboardText)")
