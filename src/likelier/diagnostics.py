@@ -36,12 +36,7 @@ def rhat(draws: ArrayLike) -> float:
     Args:
         draws: One parameter's draws, shaped (chain, draw), or a single chain.
     """
-    halves = _halves(draws)
-    if _unusable(halves):
-        return np.nan
-    location = _variance_ratio(_normal_scores(halves))
-    spread = _variance_ratio(_normal_scores(abs(halves - np.median(halves))))
-    return float(np.sqrt(np.fmax(location, spread)))
+    return ess_and_rhat(draws)[1]
 
 
 def ess(draws: ArrayLike) -> float:
@@ -66,8 +61,17 @@ def ess(draws: ArrayLike) -> float:
     Args:
         draws: One parameter's draws, shaped (chain, draw), or a single chain.
     """
+    return ess_and_rhat(draws)[0]
+
+
+def ess_and_rhat(draws: ArrayLike) -> tuple[float, float]:
     halves = _halves(draws)
-    return np.nan if _unusable(halves) else _effective_size(_normal_scores(halves))
+    if _unusable(halves):
+        return np.nan, np.nan
+    location = _normal_scores(halves)
+    spread = _normal_scores(abs(halves - np.median(halves)))
+    worst = np.fmax(_variance_ratio(location), _variance_ratio(spread))
+    return _effective_size(location), float(np.sqrt(worst))
 
 
 def mcse(draws: Array) -> float:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likelier.diagnostics import ess, rhat
+from likelier.diagnostics import ess_and_rhat
 from likelier.errors import Array, InferenceError, listed
 from likelier.mixture import Mixture
 from likelier.pool import Pool
@@ -18,7 +18,7 @@ from likelier.target import Target
 from likelier.warmup import misses_much, refit, scout
 
 # The efficiency that ends warm-up, round by round: ask less as time goes on.
-GOOD_ENOUGH = (0.7, 0.5, 0.35, 0.25, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0)
+GOOD_ENOUGH = (0.7, 0.55, 0.45, 0.35, 0.25, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0)
 
 
 def max_draws(wanted: int) -> int:
@@ -28,16 +28,14 @@ def max_draws(wanted: int) -> int:
 @dataclass(frozen=True)
 class Run:
     pool: Pool
-    index: Array
     draws: Array  # shaped (parameter, chain, draw), on the reader's scale
     ess: Array
     rhat: Array
 
     @classmethod
     def of(cls, pool: Pool, index: Array) -> "Run":
-        draws = pool.target.scale.natural(pool.z).T[:, index]
-        checks = np.array([(ess(each), rhat(each)) for each in draws])
-        return cls(pool, index, draws, *checks.T)
+        draws = np.take(pool.target.scale.natural(pool.z).T.copy(), index, axis=1)
+        return cls(pool, draws, *np.array([ess_and_rhat(each) for each in draws]).T)
 
     def failing(self, wanted: int) -> Array:
         return ~((self.ess >= wanted) & (self.rhat <= 1.01))
@@ -53,26 +51,25 @@ def run_chains(target: Target, wanted: int, rng: np.random.Generator) -> Run:
         pool = Pool.of(target, core.with_tails(at_peaks, outposts), size, rng)
         efficiency = pool.efficiency()
         lowest, highest = min(lowest, efficiency), max(highest, efficiency)
-        passed = False
-        if efficiency >= bar:
-            run = _run_until(pool, wanted, rng, last_chance=not bar)
-            passed = not run.failing(wanted).any()
-            if passed and lowest > 0.4 and pool.weights().mean() > 1 / 12:
-                return run
-        if efficiency >= bar or (round_ >= 2 and highest > 0.05):
+        run = _run_until(pool, wanted, bar, rng) if efficiency >= bar else None
+        passed = run if run and not run.failing(wanted).any() else None
+        if passed and lowest > 0.4 and pool.weights().mean() > 1 / 12:
+            return passed
+        if passed or (round_ >= 2 and highest > 0.05):
             # R-hat cannot notice a region that is never proposed, so go and look.
-            outposts.append(scout(pool, 24 + 8 * round_, rng))
+            outposts.append(scout(pool, max(16, 120 // k, 8 * round_ - 4), rng))
             if passed and not misses_much(pool, outposts[-1], wanted, rng):
-                return run
+                return passed
         if bar:
-            core = refit(core, pool, highest < 0.05, 20 * (round_ + 1), rng)
+            core = refit(core, pool, highest < 0.05, round_, rng)
+    assert run is not None  # the last round always runs its chains
     raise _refusal(run, wanted)
 
 
 def _run_until(
-    pool: Pool, wanted: int, rng: np.random.Generator, last_chance: bool
-) -> Run:
-    """Lengthen the chains until they pass, or until that looks hopeless."""
+    pool: Pool, wanted: int, bar: float, rng: np.random.Generator
+) -> Run | None:
+    """Lengthen the chains until they pass or reach the limit; None if they stick."""
     limit = max_draws(wanted)
     efficiency = pool.efficiency()
     needed = wanted * (2 - efficiency) / max(efficiency, 0.05)
@@ -81,15 +78,14 @@ def _run_until(
         index = pool.chains(rng)
         # A first guess at the ESS, from how long the chains stay in each place.
         worth = index.size**2 / (np.bincount(index.ravel()) ** 2).sum()
-        hopeless = len(pool.z) >= limit or (
-            not last_chance and len(pool.z) * wanted / worth > limit / 3
-        )
-        if worth > wanted or hopeless:
+        if worth > wanted or len(pool.z) >= limit:
             run = Run.of(pool, index)
-            if hopeless or not run.failing(wanted).any():
+            if len(pool.z) >= limit or not run.failing(wanted).any():
                 return run
             worth = np.nan_to_num(run.ess, nan=1).min()
-        needed = len(pool.z) * np.clip(1.12 * wanted / worth, 1.15, 3)
+        if worth / len(pool.z) < bar / 3:
+            return None
+        needed = len(pool.z) * np.clip(1.2 * wanted / worth, 1.15, 3)
 
 
 def _refusal(run: Run, wanted: int) -> InferenceError:

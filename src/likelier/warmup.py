@@ -11,16 +11,22 @@ from likelier.pool import Pool
 
 
 def refit(
-    core: Mixture, pool: Pool, lost: bool, steps: int, rng: np.random.Generator
+    core: Mixture, pool: Pool, lost: bool, round_: int, rng: np.random.Generator
 ) -> Mixture:
-    """A better mixture, with up to twice as many parts."""
+    """A better mixture, with up to twice as many parts. Later rounds try harder."""
     if lost:
         # The weights are too uneven to learn from, so let a crowd find the shape.
-        z = _wander(pool.target, _heavy_points(pool, 1, 0.03, 800, rng), steps, rng)
+        crowd = _heavy_points(pool, 1, 0.03, 800, rng)
+        z = _wander(pool.target, crowd, 20 * (round_ + 1), rng)
         weights = np.ones(len(z))
     else:
-        z, weights = pool.z[:30_000], pool.weights()[:30_000]
-        weights = np.minimum(weights, np.sort(weights)[-int(len(z) ** 0.5 / 4)])
+        weights = pool.weights()
+        cap = np.sort(weights)[-int(len(weights) ** 0.5 / 4)]
+        weights = np.minimum(weights, cap)
+        # Light points say little, so a few of them can stand for the rest.
+        light = weights.sum() / (3000 * 1.3**round_)
+        kept = rng.random(len(weights)) * light < weights
+        z, weights = pool.z[kept], np.maximum(weights[kept], light)
     return core.fitted(z, weights, 1).split(z, weights, 20, rng).fitted(z, weights, 8)
 
 
@@ -54,16 +60,16 @@ def misses_much(
 ) -> bool:
     """Would the places that the chains could hardly visit change the answer?"""
     there = Pool.of(pool.target, outpost, 4000, rng)
-    log_evidence = pool.log_evidence()[0]
-    # One proposal this heavy would hold a chain for a hundredth of the whole run.
-    too_heavy = log_evidence + np.log(len(pool.z) / 100)
-    heights = there.log_weights + outpost.log_density(there.z)
-    missed = heights - pool.proposal.log_density(there.z) > too_heavy
-    mass = np.exp(there.log_weights[missed] - log_evidence) / len(there.z)
+    offered = pool.proposal.log_density(there.z) - outpost.log_density(there.z)
+    heaviest_first = np.argsort(offered - there.log_weights)
+    # The heaviest places that, all together, could expect three proposals in the run.
+    visits = np.cumsum(np.exp(offered[heaviest_first])) * len(pool.z) / len(there.z)
+    missed = heaviest_first[visits < 3]
+    mass = np.exp(there.log_weights[missed] - pool.log_evidence()[0]) / len(there.z)
     mean, sd = _moments(pool)
     apart = (there.z[missed] - mean) / sd
     shift = max(mass.sum(), abs(mass @ apart).max(), (mass @ apart**2).max() / 4)
-    return bool(shift > 0.3 / np.sqrt(wanted))
+    return bool(shift > 0.5 / np.sqrt(wanted))
 
 
 def _moments(pool: Pool) -> tuple[Array, Array]:
