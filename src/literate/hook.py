@@ -19,7 +19,7 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils import write_file
 
 from literate import font, workers
-from literate.parse import read_docstrings, read_page
+from literate.parse import docstrings_shown, read_page
 from literate.render import FRAMES
 from literate.run import faults_of
 
@@ -31,13 +31,10 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
     _characters.clear()
     if patterns := os.environ.get("ONLY_PAGES", "").split():
         _keep_only(patterns, files, config)
-    root = Path(config.config_file_path).parent
-    library = [root / folder for folder in config.extra.get("library", [])]
+    library = library_folders(config)
     paths = [file.abs_src_path for file in files.documentation_pages()]
     pages = [read_page(Path(path)) for path in paths if path]
-    if any(re.search(r"^ *::: ", page.text, re.MULTILINE) for page in pages):
-        modules = sorted(file for folder in library for file in folder.rglob("*.py"))
-        pages += [page for module in modules for page in read_docstrings(module)]
+    pages += docstrings_shown(pages, library)
     workers.forget_if_changed(library)
     reports = [
         page.report(faults)
@@ -63,6 +60,11 @@ def on_post_page(output: str, page: Page, config: MkDocsConfig) -> str:
 def on_post_build(config: MkDocsConfig) -> None:
     path = Path(config.site_dir, "assets/fonts/maths.woff2")
     write_file(font.subset_font(frozenset(_characters)), str(path))
+
+
+def library_folders(config: MkDocsConfig) -> list[Path]:
+    root = Path(config.config_file_path).parent
+    return [root / folder for folder in config.extra.get("library", [])]
 
 
 def _keep_only(patterns: list[str], files: Files, config: MkDocsConfig) -> None:

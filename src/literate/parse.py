@@ -30,7 +30,7 @@ RUN = ("python", "py")
 SHOWN = ("console", "text", "r", "toml", "yaml", "markdown")
 
 _LEXER = RawFencedCodeBlockLexer(re.compile(r"[^\n]*\n?"))
-_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
+FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 _COMMENT = re.compile(r"<!--(.*?)-->", re.DOTALL)
 _IN_PARAGRAPH = r"(?:(?!\n[ >]*\n)[^\0])"
 _INLINE = re.compile(
@@ -82,14 +82,17 @@ def read_docstrings(path: Path) -> list[Page]:
     return pages
 
 
+def docstrings_shown(pages: Iterable[Page], library: Iterable[Path]) -> list[Page]:
+    """The docstrings in the `library` folders, if any page includes some."""
+    if not any(re.search(r"^ *::: ", page.text, re.MULTILINE) for page in pages):
+        return []
+    modules = sorted(file for folder in library for file in folder.rglob("*.py"))
+    return [page for module in modules for page in read_docstrings(module)]
+
+
 def parse(text: str, path: Path = Path("page.md")) -> Page:
     """Parse Markdown. What is wrong with it is in the result's `faults`."""
     return _Reader(text, path, first_line=1).page(check_decimals=True)
-
-
-def strip_marks(text: str) -> str:
-    """Remove the check and quoted comments from Markdown, leaving code alone."""
-    return splice(text, [(mark.start, mark.end, "") for mark in parse(text).marks])
 
 
 def _blank(text: str, spans: Iterable[tuple[int, int]]) -> str:
@@ -108,7 +111,7 @@ class _Reader:
 
     def page(self, *, check_decimals: bool) -> Page:
         fences = list(self.fences())
-        hidden = [match.span() for match in _FRONT_MATTER.finditer(self.text)]
+        hidden = [match.span() for match in FRONT_MATTER.finditer(self.text)]
         prose = _blank(self.text, hidden + [(f.start, f.end) for f in fences])
         prose, formulas, comments = self.inline(prose)
         blocks = self.blocks(fences, comments)

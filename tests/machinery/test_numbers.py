@@ -2,7 +2,8 @@
 
 import pytest
 
-from literate.parse import parse, strip_marks
+from literate.page import splice
+from literate.parse import parse
 from literate.run import faults_of, run_page
 
 
@@ -119,4 +120,5 @@ def test_these_decimals_are_unchecked(prose, code):
 
 def test_marks_are_stripped_except_from_code():
     text = "1<!--= a --> $2<!--quoted-->$ `3<!--= c -->` <!-- a remark -->"
-    assert strip_marks(text) == "1 $2$ `3<!--= c -->` <!-- a remark -->"
+    cuts = [(mark.start, mark.end, "") for mark in parse(text).marks]
+    assert splice(text, cuts) == "1 $2$ `3<!--= c -->` <!-- a remark -->"

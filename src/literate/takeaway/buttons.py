@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from literate.page import Page
 from literate.takeaway.scripts import scripts_with_setup
 
-_EXAMPLE = re.compile(r'<div [^>]*data-block=[^>]*>.*?<code>(.*?)</code>', re.DOTALL)
+_EXAMPLE = re.compile(r"<div [^>]*data-block=[^>]*>.*?<code>(.*?)</code>", re.DOTALL)
 
 
 def with_scripts(content: str, pages: Iterable[Page]) -> str:

@@ -17,7 +17,8 @@ from mkdocs.structure.pages import Page
 from mkdocs.utils import write_file
 
 from literate import page as parsed
-from literate.parse import read_docstrings, read_page
+from literate.hook import library_folders
+from literate.parse import docstrings_shown, read_page
 from literate.run import Result
 from literate.takeaway import labs
 from literate.takeaway.buttons import with_scripts
@@ -73,13 +74,8 @@ def on_page_content(html: str, page: Page, config: MkDocsConfig, files: Files) -
     if any(path.match(pattern) for pattern in config.extra.get("downloads", [])):
         links = _write_downloads(source, page, config, files)
         html = html.replace("</h1>", f"</h1>{links}", 1)
-    pages = [source]
-    if re.search(r"^ *::: ", source.text, re.MULTILINE):
-        root = Path(config.config_file_path).parent
-        for folder in config.extra.get("library", []):
-            for module in sorted((root / folder).rglob("*.py")):
-                pages += read_docstrings(module)
-    return with_scripts(html, pages)
+    docstrings = docstrings_shown([source], library_folders(config))
+    return with_scripts(html, [source, *docstrings])
 
 
 def _lab_renderer(

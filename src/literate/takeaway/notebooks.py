@@ -9,9 +9,9 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from literate.page import Block, Fence, Page, splice
+from literate.parse import FRONT_MATTER
 
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
-_FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
 _ADMONITION = re.compile(r'(!!!|\?\?\?\+?) +([\w-]+)[\w -]*(?:"(.*)")? *$')
 _LOCAL_LINK = re.compile(r"\[([^\[\]]*)\]\((?![a-z]+:)([^()\s#]+\.md)?(#[^()\s]*)?\)")
 _ATTRIBUTES = re.compile(r"^(#.*?) *\{[:# .][^{}]*\} *$", re.MULTILINE)
@@ -51,7 +51,7 @@ def _cells(page: Page, locate: Locate) -> Iterator[NotebookNode]:
     for number, part in enumerate(held):
         prefix = part.code.prefix if isinstance(part, Block) else part.prefix
         edits.append((part.start, part.end, f"{prefix}\0{number}\0"))
-    text = _FRONT_MATTER.sub("", splice(page.text, edits))
+    text = FRONT_MATTER.sub("", splice(page.text, edits))
     text = _ATTRIBUTES.sub(r"\1", _LOCAL_LINK.sub(link, text))
     for section, folded in _sections(text):
         cells = []
