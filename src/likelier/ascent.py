@@ -41,7 +41,7 @@ def slices(surface: Surface, peak: Peak) -> Slices:
     distances = surface.unit(peak.z)[:, None] * RUNGS
     points, heights = surface.along_axes(peak.z, distances)
     loss = peak.height - heights
-    near = RUNGS <= 2
+    near = RUNGS <= 0.3
     candidates = (loss[..., near] < 1e-3 + peak.margin).all(axis=-1)
 
     # Far out, formulas drown in rounding noise and then overflow. Only the
@@ -52,6 +52,11 @@ def slices(surface: Surface, peak: Peak) -> Slices:
         noise[candidates[..., None] & ~near] += np.maximum.accumulate(measured, -1).flat
         noise[candidates[..., None] & near] += measured[:, :1].repeat(near.sum())
     trusted = noise < 1e-3 + peak.noise
+    # Not all rounding shows as noise. But once a curve has levelled off far from
+    # zero, nothing that happens further out is real.
+    outward = np.outer(peak.z, [-1, 1]) > 10
+    levelled = outward & (abs(loss[..., near]) < 1e-5 + peak.margin).all(axis=-1)
+    trusted &= ~levelled[..., None] | ((loss < 0) & (loss > -2e-6))
     is_open = candidates & ~(trusted & (loss > 1e-7 + 20 * noise)).any(axis=-1)
 
     gain = np.where(trusted, -loss - 4 * noise, 0)

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from likelier.errors import Array
-from likelier.surface import Surface, derivatives, jittered, noise_in, stencil
+from likelier.surface import Surface, derivatives, noise_in, stencil
 
 LONGEST_STEP = 16.0  # in the surface's units
 # Each step of the fan is Newton's step times the first number, with its parts
@@ -86,6 +86,7 @@ def climb(
     axes: Array | None = None,
     tolerance: float = 1e-10,
     rounds: int = 150,
+    longest_step: float = LONGEST_STEP,
 ) -> list[Peak]:
     """Climb until less than `tolerance` in height is left to gain."""
     k = starts.shape[1]
@@ -93,6 +94,7 @@ def climb(
     peaks: dict[int, Peak] = {}
     for round_ in range(rounds):
         legs = now.legs()
+        now.reach = np.minimum(now.reach, longest_step)
         height, noise, blocked, gradient, hessian = _survey(surface, now, legs)
 
         # Newton's step along each of the new axes. Where the surface curves
@@ -114,7 +116,7 @@ def climb(
         longest = abs(step).max(axis=1)
 
         # A long step into rounding noise is no gain: take it back.
-        fooled = (now.moved > 0.25) & (noise > 1e-8 + 0.03 * now.gain + 3 * now.noise)
+        fooled = (now.moved > 0.02) & (noise > 1e-8 + 0.03 * now.gain + 3 * now.noise)
         if fooled.any():
             now.z[fooled] = now.previous[fooled]
             now.reach[fooled] = now.moved[fooled] / 4
@@ -125,7 +127,9 @@ def climb(
 
         enough = tolerance + 10 * noise
         as_expected = abs(np.log(abs(bends) / np.sort(legs) ** 2)).max(axis=1) < 1.6
-        arrived = (promise < enough) & as_expected & ~blocked
+        # A long step that promises so little is on a curve that has levelled off.
+        levelled = (longest > 0.05) & (promise < 1e-7) & (abs(now.z).max(axis=1) > 10)
+        arrived = ((promise < enough) & as_expected | levelled & (k == 1)) & ~blocked
         runaway = (noise > 1e-2 + 1e-9 * abs(height)) | (
             abs(now.z) > 0.9 * surface.farthest
         ).any(axis=1)
@@ -157,7 +161,7 @@ def _survey(
 ) -> tuple[Array, Array, Array, Array, Array]:
     k = now.z.shape[1]
     around = now.z[:, None] + stencil(k)[0] @ (now.axes * legs[:, None]).mT
-    heights = surface(np.concatenate([jittered(now.z), around], axis=1))
+    heights = surface(np.concatenate([surface.jittered(now.z), around], axis=1))
     near, rises = heights[:, : -around.shape[1]], heights[:, -around.shape[1] :]
     rises = rises - near[:, :1]
     possible = abs(rises) < 1e200

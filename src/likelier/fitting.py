@@ -1,6 +1,7 @@
 """Maximum likelihood: from the reader's arguments to a fit, or a refusal."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from likelier.profiles import rivals
 from likelier.results import ByName, by_name, read_only
 from likelier.scales import Scale
 from likelier.search import Summit, find_summit, scattered
+from likelier.slips import refuse_if_not_a_log_likelihood
 from likelier.surface import Surface
 
 MAX_PARAMETERS = 50
@@ -57,7 +59,8 @@ def mle(
     Args:
         loglik: Takes each parameter by name, as a single number. Returns one
             log-likelihood term per observation, or their total.
-        start: A rough value for each parameter to estimate; at most 50.
+        start: A rough value for each parameter to estimate. There may be up
+            to 50 parameters.
         bounds: `(low, high)` for any parameter, with `None` for no limit.
         fixed: Values to hold rather than estimate. These win over `start`.
         n: The sample size, if it is not the number of terms.
@@ -70,7 +73,9 @@ def mle(
     ranges = check_mapping("bounds", bounds, '{"rate": (0, None)}')
     fixed = check_mapping("fixed", fixed, '{"rate": 6}')
     n = None if n is None else check_count("n", n)
-    values = dict(start) | dict(fixed)
+    values = start | fixed
+    for name, value in fixed.items():
+        check_number(f"The fixed value of {name!r}", value)
     likelihood = Likelihood(loglik, list(values), fixed)
     if unknown := [name for name in ranges if name not in values]:
         raise InferenceError(
@@ -113,33 +118,43 @@ def _range(name: str, pair: Any, value: Any, is_fixed: bool) -> tuple[float, flo
     return low, high
 
 
+def _on_free_scale(likelihood: Likelihood, scale: Scale, z: Array) -> Array:
+    return likelihood(scale.natural(z))
+
+
 def _fit(likelihood: Likelihood, scale: Scale, x: Array, n: int | None) -> Fit:
     names, k = likelihood.names, len(x)
-    surface = Surface(
-        lambda z: likelihood(scale.natural(z)), scale.bounded, np.where(x, abs(x), 1)
-    )
+    heights = partial(_on_free_scale, likelihood, scale)
+    surface = Surface(heights, scale.bounded, np.where(x, abs(x), 1))
 
     def elsewhere() -> Array:
-        rng = np.random.default_rng(0)
-        cloud = scattered(surface, scale, scale.free(x), 300, rng) if k else x[None]
+        if k == 0:
+            return np.empty((0, 0))
+        cloud = scattered(surface, scale, scale.free(x), 300, np.random.default_rng(0))
         # Overflow is the usual trouble, so try shrinking everything too.
-        shrunk = x * 0.1 ** np.arange(1, 13)[:, None]
-        allowed = ((shrunk > scale.low) & (shrunk < scale.high)).all(axis=1)
-        return np.vstack([scale.natural(cloud), shrunk[allowed]])
+        shrunk = scale.free(x * 0.11 ** np.arange(1, 13)[:, None])
+        z = np.vstack([cloud, shrunk[np.isfinite(shrunk).all(axis=1)]])
+        return scale.natural(z + 1e-6 * surface.unit(z))  # no round numbers
 
-    x = likelihood.begin(x, elsewhere)
+    x = likelihood.begin(
+        x, lambda x: scale.natural(surface.near(scale.free(x))), elsewhere
+    )
     n = n or likelihood.n
     if k == 0:
         estimate, nothing = ByName(likelihood.named(x)), read_only(np.zeros((0, 0)))
         return Fit(estimate, ByName(), nothing, likelihood.single(x), n, (), None)
 
     start = scale.free(x)
-    likelihood.try_batches(scale.natural(surface.near(start)))
     surface = surface.sized_at(start)
+    if likelihood.batch_size == 1:  # batches are always in double precision
+        surface = surface.with_grain_at(surface.near(start)[0])
+    if likelihood.is_positive:
+        refuse_if_not_a_log_likelihood(surface, start)
     summit = find_summit(surface, scale, start)
     peak, x = summit.peak, scale.natural(summit.peak.z)
     likelihood.confirm(x, peak.height)
-    _refuse_if_unsound(likelihood, surface, summit, x)
+    if not summit.usable:
+        raise _refusal(likelihood, summit, x)
 
     at_limit = summit.limit != 0
     x = np.where(at_limit, np.where(summit.limit < 0, scale.low, scale.high), x)
@@ -161,23 +176,21 @@ def _fit(likelihood: Likelihood, scale: Scale, x: Array, n: int | None) -> Fit:
     )
 
 
-def _refuse_if_unsound(
-    likelihood: Likelihood, surface: Surface, summit: Summit, x: Array
-) -> None:
+def _refusal(likelihood: Likelihood, summit: Summit, x: Array) -> InferenceError:
     peak = summit.peak
-    if summit.usable and not (summit.limit.all() and _has_valley(surface, summit)):
-        return
     names, where = np.array(likelihood.names), described(likelihood.named(x))
     if summit.idle.any():
-        raise InferenceError(
+        return InferenceError(
             f"The data say nothing about {listed(names[summit.idle].tolist())}: near "
             f"{where}, changing it does not change the likelihood. Check that loglik "
             "uses it and that some observations bear on it. If so, the model has "
             "more parts than the data need, or the start is too far off."
+            + " A total of exactly 0 may be pandas skipping NaN: return the terms."
+            * (peak.height == 0)
         )
     if summit.ridge.any():
         tangled = listed(names[summit.ridge].tolist())
-        raise InferenceError(
+        return InferenceError(
             f"There is no single best value for {tangled}: the likelihood is level "
             f"along a ridge through {where}. Either the data can determine only a "
             "combination of these parameters, such as their product, or they run "
@@ -186,26 +199,17 @@ def _refuse_if_unsound(
             "priors."
         )
     if peak.kind == "unfinished" and peak.height < 0:
-        raise InferenceError(
+        return InferenceError(
             f"The search was still creeping uphill at {where} when it reached its "
             "limit. Start nearer the answer, or write the model with parameters "
             "that depend less on one another."
         )
-    raise InferenceError(
+    return InferenceError(
         f"The likelihood has no maximum: it is still rising at {where}. Is the sign "
         "right? loglik must return the log-likelihood, not its negative. If it is, "
         "look for a standard deviation that can shrink to 0 because the model fits "
-        "some observations exactly."
+        "some observations exactly, or try a start nearer the answer."
     )
-
-
-def _has_valley(surface: Surface, summit: Summit) -> bool:
-    """Is this a negative log-likelihood between bounds: positive, and U-shaped?"""
-    z = summit.peak.z
-    if summit.peak.height <= 0 or not surface.bounded.all():
-        return False
-    heights = surface(z * np.linspace(1, -1, 201)[:, None])
-    return bool(heights.min() > 0 and heights[-1] > heights.min() + 1)
 
 
 def _notes(

@@ -41,7 +41,12 @@ def arguments(function: Function, offered: Iterable[str], what: str) -> list[str
 
 def means_impossible(error: Exception) -> bool:
     """Is this just arithmetic failing at a trial point, rather than a bug?"""
-    domain = ("math domain error", "expected a ")  # before and from Python 3.14
+    domain = (
+        "math domain error",
+        "expected a ",  # the same, from Python 3.14
+        "array must not contain infs",  # SciPy's words for a bad covariance matrix
+        "The input matrix must be symmetric positive",
+    )
     return isinstance(error, ArithmeticError | np.linalg.LinAlgError) or (
         isinstance(error, ValueError) and str(error).startswith(domain)
     )

@@ -63,17 +63,20 @@ def grid(loglik: Function, priors: Mapping[str, Any]) -> Posterior:
     return target.likelihood.run(lambda: _grid(target))
 
 
+def _share(target: Target, owners: Mixture, i: int, z: Array) -> Array:
+    """Patches overlap, so each takes its own share of every point."""
+    if len(target.peaks) == 1:
+        return target(z)
+    return target(z) + log_softmax(owners.log_parts(z), axis=0)[i]
+
+
 def _grid(target: Target) -> Posterior:
     target.explore()
     owners = Mixture.at(target.peaks, df=4)
-
-    def share(i: int, z: Array) -> Array:
-        """Patches overlap, so each takes its own share of every point."""
-        if len(target.peaks) == 1:
-            return target(z)
-        return target(z) + log_softmax(owners.log_parts(z), axis=0)[i]
-
-    patches = [Patch(partial(share, i), peak) for i, peak in enumerate(target.peaks)]
+    patches = [
+        Patch(partial(_share, target, owners, i), peak)
+        for i, peak in enumerate(target.peaks)
+    ]
     patches = [p if p.peak.kind == "regular" else p.recentred() for p in patches]
     for patch in patches:
         patch.settle(max(other.heights.max() for other in patches))

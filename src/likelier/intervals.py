@@ -9,7 +9,7 @@ from likelier.climbing import stride
 from likelier.errors import Array, InferenceError
 from likelier.functions import Function, quantity
 from likelier.likelihood import Likelihood
-from likelier.profiles import Quantity, Walk, rivals, solve_ends
+from likelier.profiles import Quantity, Walk, rivals, solve_ends, witness
 from likelier.scales import Scale
 from likelier.search import Summit
 from likelier.surface import Surface
@@ -42,12 +42,19 @@ class Intervals:
         def both(points: Array) -> Array:
             return SIGNS[:, None] * values(np.vstack(points)).reshape(2, -1)
 
-        def task() -> tuple[float, float]:
-            solved = self._solve(both, 2, drop)
-            low, high = (
-                self._end(values, sign, z, drop, np.inf)
-                for sign, z in zip(SIGNS, solved, strict=True)
+        def end(sign: float, z: Array) -> float:
+            known = (
+                sign * values((self.summit.peak.z if np.isnan(z[0]) else z)[None])[0]
             )
+            start = witness(
+                self.surface, self.summit, lambda z: sign * values(z), drop, known
+            )
+            return self._end(
+                values, sign, z if start is None else z * np.nan, drop, np.inf, start
+            )
+
+        def task() -> tuple[float, float]:
+            low, high = map(end, SIGNS, self._solve(both, 2, drop))
             return low, high
 
         return self.likelihood.run(task)
@@ -146,7 +153,13 @@ class Intervals:
         return np.full((count, len(peak.z)), np.nan)
 
     def _end(
-        self, values: Quantity, sign: float, z: Array, drop: float, longest: float
+        self,
+        values: Quantity,
+        sign: float,
+        z: Array,
+        drop: float,
+        longest: float,
+        start: Array | None = None,
     ) -> float:
         """Accept the quick solution `z` if a single call confirms it, or else walk."""
         peak = self.summit.peak
@@ -155,7 +168,7 @@ class Intervals:
             height = self.likelihood.single(self.scale.natural(z))
             if abs(height - floor) < 1e-4 * drop + peak.margin:
                 return float(values(z[None])[0])
-        walk = Walk(self.surface, self.summit, lambda z: sign * values(z))
+        walk = Walk(self.surface, self.summit, lambda z: sign * values(z), start)
         end = walk.end(floor, longest)
         self.likelihood.confirm_batch_at(self.scale.natural(end.z))
         return float(sign * end.value)

@@ -41,7 +41,7 @@ class Likelihood:
                 "against the names in its `def` line."
             )
         self.names = [name for name in self.all_names if name not in fixed]
-        self.fixed = dict(fixed)
+        self.fixed = {name: np.float64(value) for name, value in fixed.items()}
         self.n: int | None = None
         self.batch_size = 1
         self._loglik, self._remembered = loglik, remembered(loglik)
@@ -50,6 +50,10 @@ class Likelihood:
         self._most_terms = BATCH_TERMS
         self._landmark = np.empty(0), np.nan  # a point, and its value
         self._progress = Progress()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Pickle finds a function by its name, which the remembered copy lacks.
+        return vars(self) | {"_remembered": self._loglik}
 
     def named(self, point: Array) -> dict[str, float]:
         values = dict(zip(self.names, point, strict=True)) | self.fixed
@@ -60,7 +64,7 @@ class Likelihood:
         self._progress = Progress()
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings():
-                warnings.simplefilter("ignore", RuntimeWarning)
+                warnings.simplefilter("ignore")  # they are about our trial points
                 self._check_data_unchanged()
                 try:
                     return task()
@@ -70,19 +74,39 @@ class Likelihood:
         finally:
             self._progress.close()
 
-    def begin(self, start: Array, elsewhere: Callable[[], Array]) -> Array:
-        """Check the function at `start`; return it, or another possible point."""
+    def begin(
+        self,
+        start: Array,
+        near: Callable[[Array], Array],
+        elsewhere: Callable[[], Array],
+    ) -> Array:
+        """Try the function out. Return `start`, or another point if that is impossible."""
         value = float(self._terms(start).sum())  # here any exception reaches the reader
         if not np.isfinite(value):
-            others = elsewhere()
-            values = self(others)
-            if not np.isfinite(values).any():
-                raise self._nothing_possible(np.vstack([start, others[:40]]))
-            start, value = others[values.argmax()], values.max()
+            start, value = self._possible_among(elsewhere(), start)
         self._landmark = start, value
+        if len(start):
+            points = near(start)
+            values = self._try_batches(points)
+            if max(values) == -np.inf:
+                self._possible_among(elsewhere(), points[0])
+            else:
+                # At a round number such as 0.5, different data can share a value.
+                self._landmark = points[np.argmax(values)], max(values)
         return start
 
-    def try_batches(self, points: Array) -> None:
+    @property
+    def is_positive(self) -> bool:
+        """Is it above 0 even at a rough guess? A log-likelihood seldom is."""
+        return self._landmark[1] > 0
+
+    def _possible_among(self, points: Array, first: Array) -> tuple[Array, float]:
+        values = self(points)
+        if values.max(initial=-np.inf) == -np.inf:
+            raise self._nothing_possible(np.vstack([first, points[:40]]))
+        return points[values.argmax()], values.max()
+
+    def _try_batches(self, points: Array) -> list[float]:
         """Turn batches on if a few unlike points give the same values both ways."""
         singly, seconds = [], np.inf
         for point in points:
@@ -97,13 +121,14 @@ class Likelihood:
             values = self._batch(points) if size >= 4 else None
             if values is not None and all(map(_agree, values, singly)):
                 self.batch_size = size
-                return
+                return singly
         if not _agree(self.single(points[0]), singly[0]):
             raise InferenceError(
                 "loglik gives different values for the same parameters. Draw any "
                 "random numbers once, outside the function, and do not change the "
                 "data inside it."
             )
+        return singly
 
     def single(self, point: Array) -> float:
         self._count(1)
@@ -222,35 +247,38 @@ class Likelihood:
             except (ArithmeticError, ValueError):
                 continue
         start = described(self.named(points[0]))
+        elsewhere = ", and not finite anywhere else that was tried" * (len(points) > 1)
         if first.ndim and always.any() and (not always.all() or first.size == 1):
             bad = np.flatnonzero(always)
             more = f", and {len(bad) - 5} more" if len(bad) > 5 else ""
             return InferenceError(
                 f"The term for the observation at index {listed(bad[:5].tolist())}"
-                f"{more} (counting from 0) is {first[bad[0]]} at {start}, and not "
-                "finite anywhere else that was tried. Look there for a missing "
-                "value, a missing-value code, or a value that the distribution "
-                "cannot produce, such as a negative or fractional count."
+                f"{more} (counting from 0) is {first[bad[0]]} at {start}{elsewhere}. "
+                "Look there for a missing value, a missing-value code, or a value "
+                "that the distribution cannot produce, such as a negative or "
+                "fractional count."
             )
         return InferenceError(
-            f"loglik is {first.sum()} at the start ({start}), and not finite anywhere "
-            "else that was tried. Choose values at which the data are possible, and "
-            "check the data for missing values."
+            f"loglik is {first.sum()} at {start}{elsewhere}. Start from values at "
+            "which the data are possible, and check the data for missing values. A "
+            "parameter that SciPy needs to be a whole number cannot be searched: "
+            "write that part with special.gammaln, or try each value with fixed=."
         )
 
 
 def _as_floats(result: Any) -> Array:
     if isinstance(result, np.ma.MaskedArray):
         result = result.filled(np.nan)
-    terms = np.asarray(result)
-    if terms.dtype.kind in "fiuO" and result is not None:
-        try:
+    try:
+        terms = np.asarray(result)
+        if terms.dtype.kind in "fiuO" and result is not None:
             return terms.astype(float, copy=False)
-        except TypeError:
-            pass
+    except (TypeError, ValueError):
+        pass
     raise InferenceError(
         f"loglik must return numbers, one for each observation, not {result!r:.80}. "
-        "Check its `return` line, and the data for missing values."
+        "Check its `return` line (np.concatenate joins several groups of terms), "
+        "and the data for missing values."
     )
 
 

@@ -73,7 +73,7 @@ class Patch:
 
     def settle(self, others: float) -> None:
         """Improve the grid. `others` is the height of the highest patch."""
-        before, changes = None, [np.inf]
+        before, change = np.array(np.inf), np.inf
         while True:
             while self._widen(max(self.heights.max(), others)):
                 self._fill()
@@ -81,17 +81,17 @@ class Patch:
             rough = self._rough_axes(top)
             if not rough:
                 return
-            # At a cliff the grid is never smooth, but its answers stop changing.
-            self._average_across_cliffs(top)
-            now = self._summary()
-            if before is not None:
+            # Across a cliff the grid is never smooth, but its answers stop changing.
+            # Along a single axis we can afford to shrink the cliff's cell to nothing.
+            if self.heights.ndim > 1:
+                self._average_across_cliffs(top)
+                now = self._summary()
                 sds = np.append(1, now[2::2].repeat(2))
-                changes.append((abs(now - before) / sds).max())
-            before = now
-            full = self.heights.size * 2 ** len(rough) > MAX_CELLS
-            latest, steady = changes[-1], max(changes[-2:]) < 1.5e-3
-            if (steady and latest < 3e-4) or (full and latest < 1.5e-3):
-                return
+                previous, change = change, (abs(now - before) / sds).max()
+                before = now
+                full = self.heights.size * 2 ** len(rough) > MAX_CELLS
+                if change < (1.5e-3 if full else 3e-4 * (previous < 1.5e-3)):
+                    return
             for axis in rough:
                 nodes = self.nodes[axis]
                 finer = np.linspace(nodes[0], nodes[-1], 2 * len(nodes) - 1)

@@ -67,12 +67,22 @@ class Prior:
                 f"The prior for {name!r} is discrete. Use a continuous distribution, "
                 "such as stats.gamma(2, scale=10), or sum over the values in loglik."
             )
-        if not kinds & {"rv_continuous_frozen", "ContinuousDistribution", "Mixture"}:
+        if not kinds & {
+            "rv_continuous_frozen",
+            "ContinuousDistribution",
+            "Mixture",
+            "rv_histogram",
+        }:
             raise InferenceError(
                 f"The prior for {name!r} is {given!r:.60}. Use a continuous SciPy "
                 "distribution with its parameters filled in, such as "
                 "stats.norm(0, 10) or stats.beta(1, 1). To hold a parameter at one "
                 "value, write that number into loglik."
+            )
+        if getattr(getattr(given, "dist", None), "name", "") == "vonmises":
+            raise InferenceError(
+                f"The prior for {name!r} repeats for ever, so it has no finite area. "
+                "Use stats.vonmises_line, which covers one turn of the circle."
             )
         self.logpdf = given.logpdf
         self.quantile = given.ppf if hasattr(given, "ppf") else given.icdf

@@ -100,9 +100,15 @@ def _is_crest(hessian: Array, normal: Array) -> Array:
 class Walk:
     """The sure way: follow a quantity's profile outwards, a step at a time."""
 
-    def __init__(self, surface: Surface, summit: Summit, quantity: Quantity):
+    def __init__(
+        self,
+        surface: Surface,
+        summit: Summit,
+        quantity: Quantity,
+        start: Array | None = None,
+    ):
         self.surface, self.summit, self.quantity = surface, summit, quantity
-        self.last = self._point(summit.home)
+        self.last = self._point(summit.home if start is None else start)
 
     def to(self, goal: float, slack: float) -> Dragged:
         z, home = self.last.z, self.summit.home
@@ -115,33 +121,60 @@ class Walk:
 
     def end(self, floor: float, longest_step: float = np.inf) -> Dragged:
         """Where the profile falls to `floor`; its value is `inf` if it never does."""
-        step = self._set_out(floor)
+        step = first_step = min(self._set_out(floor), longest_step / 4)
         level = stuck = 0
         for count in range(200):
-            step = min(step, longest_step)
-            last = self.last
+            step, last = min(step, longest_step), self.last
             reached = self.to(last.value + step, step / 10)
             if reached.noise > 1e-3 + self.summit.peak.margin:
-                return replace(last, value=np.inf)
-            if reached.height < floor:
+                if level:
+                    return replace(last, value=np.inf)
+            elif reached.height < floor:
                 crossing = self._cross(floor, step, reached)
                 if abs(crossing.height - floor) < 1e-4 + 10 * crossing.noise:
-                    return crossing
+                    other = self._other_branch(crossing, step / 10, floor)
+                    if other is None:
+                        return crossing
+                    self.last = other
+                    continue
             elif reached.value > last.value:
                 self.last = reached
             moved = (self.last.value - last.value) / step
-            flat = moved > 0.5 and abs(self.last.height - last.height) < 1e-5
-            level = level + 1 if flat else 0
+            flat = abs(self.last.height - last.height) < 2e-3 * (last.height - floor)
+            far = step > 3 * first_step and count >= 4 and moved > 0.5
+            fallen = self.summit.peak.height - self.last.height > 0.01
+            flat &= fallen or abs(self.last.height - last.height) < 1e-5
+            level = level + 1 if flat and far else 0
             stuck = stuck + 1 if moved < 1e-4 else 0
-            if level >= 2 and count >= 4:
+            if level >= 2:
                 return replace(self.last, value=np.inf)
+            if stuck >= 3 and reached.noise > 1e-3 + self.summit.peak.margin:
+                break
             if stuck >= 3:
                 return self.last
             step = 2 * step if moved > 0.5 else step / 16
         raise InferenceError(
-            "The profile could not be followed to its end. The data say very "
-            "little about this quantity; try a simpler model, or give it bounds."
+            "The profile could not be followed to its end: the data say very little "
+            "about this quantity, or loglik is lost in rounding error there. Try a "
+            "simpler model, or give the parameters bounds."
         )
+
+    def _other_branch(self, end: Dragged, slack: float, floor: float) -> Dragged | None:
+        """A higher point at this value, with the other parameters somewhere else."""
+        summit, k = self.summit, len(end.z)
+        if k == 1:
+            return None
+        home = self._point(summit.home)
+        spread = widths(
+            self.surface, replace(summit.peak, z=home.z, height=home.height)
+        )
+        nearby = home.z + 2 * spread * np.random.default_rng(0).standard_normal((3, k))
+        starts = [home.z, *nearby, *(2 * home.z - nearby)]
+        starts += [rival.z for rival in rivals(summit, floor)[:6]]
+        goal = end.value + slack / 20
+        found = drag(self.surface, self.quantity, np.array(starts), goal, slack / 10)
+        higher = found.height > floor + 1e-3 + 20 * found.noise
+        return found if higher and found.value > end.value else None
 
     def _point(self, z: Array) -> Dragged:
         height = float(self.surface(z))
@@ -185,6 +218,25 @@ class Walk:
         return min(tried.values(), key=lambda point: abs(point.height - floor))
 
 
+def witness(
+    surface: Surface, summit: Summit, quantity: Quantity, drop: float, beyond: float
+) -> Array | None:
+    """A point inside the interval's region where the quantity exceeds `beyond`.
+
+    Slopes cannot lead across a step in the quantity, or through infinity.
+    """
+    peak = summit.peak
+    if not (peak.curved and peak.axes.size):
+        return None
+    ways = np.random.default_rng(0).standard_normal((400, peak.axes.shape[1]))
+    reach = np.sqrt(2 * drop * np.linspace(0.1, 1.7, 400) / (ways**2).sum(axis=1))
+    z = peak.z + reach[:, None] * ways @ peak.axes.T
+    values = quantity(z)
+    past = np.flatnonzero((values > beyond) & (values < np.inf))
+    inside = past[surface(z[past]) > peak.height - drop + 1e-3]
+    return z[inside[values[inside].argmax()]] if len(inside) else None
+
+
 def rivals(summit: Summit, floor: float) -> list[Peak]:
     """Lower peaks above `floor`, which an interval must therefore include.
 
@@ -203,4 +255,9 @@ def rivals(summit: Summit, floor: float) -> list[Peak]:
         for other in tied
     ):
         return []
-    return [other for other in apart if other.height <= peak.height - 1e-4]
+    lower = {
+        round(other.height, 3): other
+        for other in apart
+        if other.height <= peak.height - 1e-4
+    }
+    return sorted(lower.values(), key=lambda other: -other.height)

@@ -28,7 +28,9 @@ class Scale:
         x = z.copy()
         for i, low, high in self._ranges:
             free = z[..., i]
-            if high == np.inf:
+            if low < 0 < high:
+                x[..., i] = _around_zero(free, low, high)
+            elif high == np.inf:
                 x[..., i] = low + np.exp(free)
             elif low == -np.inf:
                 x[..., i] = high - np.exp(-free)
@@ -41,9 +43,12 @@ class Scale:
     def free(self, x: Array) -> Array:
         z = x.copy()
         for i, low, high in self._ranges:
-            above = np.log(x[..., i] - low) if low > -np.inf else 0
-            below = np.log(high - x[..., i]) if high < np.inf else 0
-            z[..., i] = above - below
+            if low < 0 < high:
+                z[..., i] = np.log1p(-x[..., i] / low) - np.log1p(-x[..., i] / high)
+            else:
+                above = np.log(x[..., i] - low) if low > -np.inf else 0
+                below = np.log(high - x[..., i]) if high < np.inf else 0
+                z[..., i] = above - below
         return z
 
     def log_stretch(self, z: Array) -> Array:
@@ -51,6 +56,9 @@ class Scale:
         stretch = np.zeros(z.shape)
         for i, low, high in self._ranges:
             free = z[..., i]
+            if low < 0 < high:
+                below, above = np.where(np.isinf([low, high]), 0, np.log([-low, high]))
+                free = free + below - above
             if high - low == np.inf:
                 stretch[..., i] = free if high == np.inf else -free
             else:
@@ -64,3 +72,11 @@ class Scale:
         """Move any value that lies exactly on a bound a little way in."""
         nudge = 0.01 * np.minimum(self.high - self.low, np.where(x == 0, 1, abs(x)))
         return x + nudge * (x == self.low) - nudge * (x == self.high)
+
+
+def _around_zero(z: Array, low: float, high: float) -> Array:
+    """The same map shifted to take 0 to 0, so that wide bounds cost no digits."""
+    if high - low == np.inf:
+        return -low * np.expm1(z) if high == np.inf else -high * np.expm1(-z)
+    near, far = np.where(z > 0, high, low), np.where(z > 0, low, high)
+    return -near * np.expm1(-abs(z)) / (1 - np.exp(-abs(z)) * near / far)

@@ -56,6 +56,7 @@ def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
             chosen = heights.argmax(axis=1) + 24 * np.arange(groups)
             seeds = np.vstack([seeds, cloud[chosen[heights.max(axis=1) > -np.inf]]])
         found = climb(surface, seeds, rounds=80) if len(seeds) else []
+        found = [peak for peak in found if not _is_near_spike(peak, best.peak)]
         others += [best.peak, *found]
         better = _improve(surface, best, found)
         fruitless = 0 if better else fruitless + 1
@@ -63,6 +64,19 @@ def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
         if fruitless >= (1 if best.usable and (tidy or not best.limit.any()) else 3):
             break
     return replace(best, others=others)
+
+
+def _is_near_spike(peak: Peak, best: Peak) -> bool:
+    """Is it a needle, little higher than a broad peak, made of a few close values?"""
+    if not (best.kind == "regular" and best.axes.shape == peak.axes.shape):
+        return False
+    narrower = np.max(
+        np.linalg.norm(best.axes, axis=1) / np.linalg.norm(peak.axes, axis=1)
+    )
+    several = len(peak.z) > 2 and peak.curved
+    return (
+        several and narrower > 15 and peak.height - best.height < 2 * np.log(narrower)
+    )
 
 
 def _improve(surface: Surface, best: Summit, found: list[Peak]) -> Summit | None:
@@ -75,7 +89,7 @@ def _improve(surface: Surface, best: Summit, found: list[Peak]) -> Summit | None
         return top and settle(surface, top)
     bar = best.peak.height + 10 * best.peak.margin
     higher = [p for p in found if p.kind != "runaway" and p.height - p.margin > bar]
-    for peak in sorted(higher, key=lambda peak: -peak.height):
+    for peak in sorted(higher, key=lambda peak: -peak.height)[:4]:
         summit = settle(surface, ascend(surface, peak.z[None]))
         if summit.peak.kind != "runaway":
             return summit

@@ -9,10 +9,10 @@ import numpy as np
 from likelier.errors import Array
 from likelier.scales import FARTHEST
 
-# Moves this small change nothing but rounding errors. Whatever a straight line
+# Tiny moves change nothing but rounding errors. Whatever a straight line
 # through the heights leaves unexplained is the noise.
-_JITTER = 1e-12 * np.array([0, -1, -0.43, 0.29, 0.71, 1.13])
-_LINE = np.vander(_JITTER / 1e-12, 2)
+_JITTER = np.array([0, -1, -0.43, 0.29, 0.71, 1.13])
+_LINE = np.vander(_JITTER, 2)
 _UNEXPLAINED = np.eye(len(_JITTER)) - _LINE @ np.linalg.pinv(_LINE)
 
 
@@ -24,11 +24,13 @@ class Surface:
         function: Rows of points in, heights out; `-inf` where impossible.
         bounded: Which coordinates are logs or logits.
         typical: The rough size of each other coordinate.
+        grain: A relative change in a coordinate that only stirs the rounding errors.
     """
 
     function: Callable[[Array], Array]
     bounded: Array
     typical: Array
+    grain: float = 1e-12
 
     def __call__(self, z: Array) -> Array:
         rows = z.reshape(-1, z.shape[-1])
@@ -61,7 +63,7 @@ class Surface:
             points[:, ~held] = rows
             return self.function(points)
 
-        return Surface(function, self.bounded[~held], self.typical[~held])
+        return Surface(function, self.bounded[~held], self.typical[~held], self.grain)
 
     def sized_at(self, z: Array) -> "Surface":
         """Enlarge the typical size of any coordinate too small to be felt."""
@@ -77,9 +79,20 @@ class Surface:
             numb[found] = False
         return replace(self, typical=typical)
 
+    def with_grain_at(self, z: Array) -> "Surface":
+        """Allow for single-precision arithmetic, which ignores small changes."""
+        steps = np.diag(self.unit(z))
+        heights = self(np.vstack([z, z + 3e-10 * steps, z + 1e-5 * steps]))
+        tiny, small = abs(heights[1:] - heights[0]).reshape(2, -1)
+        coarse = (tiny == 0) & (small > 1e-8 * abs(heights[0]))
+        return replace(self, grain=2e-6) if coarse.any() else self
+
+    def jittered(self, z: Array) -> Array:
+        return z[..., None, :] * (1 + self.grain * _JITTER[:, None])
+
     def noise(self, z: Array) -> Array:
         """The rounding error in the height at each point."""
-        return noise_in(self(jittered(z)))
+        return noise_in(self(self.jittered(z)))
 
     def along_axes(self, z: Array, distances: Array) -> tuple[Array, Array]:
         """Points and heights as each coordinate moves alone, down then up.
@@ -90,10 +103,6 @@ class Surface:
         moves = distances[:, None, :, None] * np.array([-1, 1])[:, None, None]
         points = z + moves * np.eye(len(z))[:, None, None, :]
         return points, self(points)
-
-
-def jittered(z: Array) -> Array:
-    return z[..., None, :] * (1 + _JITTER[:, None])
 
 
 def noise_in(heights: Array) -> Array:

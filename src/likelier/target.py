@@ -13,7 +13,8 @@ from likelier.functions import Function
 from likelier.likelihood import Likelihood
 from likelier.priors import Prior
 from likelier.scales import FARTHEST, Scale
-from likelier.search import bumps
+from likelier.search import bumps, find_summit
+from likelier.slips import refuse_if_not_a_log_likelihood
 from likelier.surface import Surface
 
 ROUGHLY = 1e-2  # a peak only places the grid or the proposals
@@ -59,11 +60,28 @@ class Target:
     def explore(self, start: Array | None = None) -> None:
         """Find the peaks that hold any real share of the posterior, highest first."""
         x = self._across_priors()
-        first = self.likelihood.begin(x[0] if start is None else start, lambda: x)
-        z = self.scale.free(self.scale.inside(np.vstack([first, x])))
         typical = np.maximum(abs(x[0]), np.median(abs(x - x[0]), axis=0))
-        self.surface = surface = replace(self.surface, typical=typical)
-        self.likelihood.try_batches(self.scale.natural(surface.near(z[0])))
+        surface, scale = replace(self.surface, typical=typical), self.scale
+        first = self.likelihood.begin(
+            x[0] if start is None else start,
+            lambda x: scale.natural(surface.near(scale.free(x))),
+            lambda: x[1:],
+        )
+        z = scale.free(scale.inside(np.vstack([first, x])))
+        if self.likelihood.batch_size == 1:
+            surface = surface.with_grain_at(surface.near(z[0])[0])
+        self.surface = surface
+        if self.likelihood.is_positive:
+            alone = replace(
+                surface, function=lambda z: self.likelihood(scale.natural(z))
+            )
+            refuse_if_not_a_log_likelihood(alone, z[0])
+        if len(first) == 1:
+            # With one parameter we can afford to look nearly everywhere.
+            beyond = 5 * scale.bounded[0]
+            z = np.sort(
+                np.append(z, np.linspace(z.min() - beyond, z.max() + beyond, 400))
+            )[:, None]
         heights = surface(z)
         best = np.argsort(-heights)[: (heights > -np.inf).sum()]
         if not len(best):
@@ -71,13 +89,20 @@ class Target:
         found = [ascend(surface, z[best[:1]], tolerance=ROUGHLY, leaps=10)]
 
         # Whatever does not lead steadily up to that peak may lead to another.
-        seeds = z[best] if len(first) <= 3 else z[best[:8]]
-        if start is not None:
-            seeds = np.vstack([z[:1], seeds])
-        seeds = np.vstack([self._astray(seeds, found[0]), bumps(surface, found[0])[:4]])
+        if len(first) == 1:
+            tops = (np.diff(heights, prepend=np.inf) > 1e-4) & (
+                np.diff(heights, append=np.inf) <= 0
+            )
+            seeds = z[tops & (heights < heights.max())]
+        else:
+            tried = best if len(first) <= 3 else np.append(best[:8], 0)
+            seeds = self._astray(z[tried], found[0])
+        seeds = np.vstack([seeds, bumps(surface, found[0])[:4]])
         for rounds in (3, 6, 100):
             if len(seeds):
-                ends = climb(surface, seeds, tolerance=ROUGHLY, rounds=rounds)
+                # Short steps at first keep a seed inside the basin of a narrow peak.
+                longest = 1.0 if rounds < 100 and len(first) <= 3 else 16.0
+                ends = climb(surface, seeds, None, ROUGHLY, rounds, longest)
                 seeds = self._astray(np.array([end.z for end in ends]), found[0])
                 found += ends if rounds == 100 else []
         self.peaks = self._distinct(found) or [
@@ -157,6 +182,8 @@ class Target:
             self.surface, function=lambda z: self.log_density(self.scale.natural(z))
         )
         peak = ascend(surface, np.array([peak.z for peak in self.peaks]))
+        if peak.kind in ("rough", "level"):
+            peak = find_summit(surface, self.scale, peak.z).peak
         self.likelihood.confirm_batch_at(self.scale.natural(peak.z))
         further = surface(peak.z + np.diag(np.sign(peak.z)))
         rising = (further > peak.height - peak.margin) | (peak.kind == "runaway")
