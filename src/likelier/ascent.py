@@ -14,8 +14,8 @@ RUNGS = np.concatenate(
     [
         np.geomspace(1e-11, 0.05, 21),
         np.arange(0.1, 2, 0.15),
-        np.arange(2, 40, 2),
-        np.geomspace(40, 480, 8),
+        np.arange(2, 64, 2),
+        np.geomspace(64, 480, 6),
     ]
 )
 
@@ -42,7 +42,7 @@ def slices(surface: Surface, peak: Peak) -> Slices:
     points, heights = surface.along_axes(peak.z, distances)
     loss = peak.height - heights
     near = RUNGS <= 0.3
-    candidates = (loss[..., near] < 1e-3 + peak.margin).all(axis=-1)
+    candidates = loss[..., near].max(axis=-1) < 1e-3 + peak.margin
 
     # Far out, formulas drown in rounding noise and then overflow. Only the
     # rungs before that have a say.
@@ -56,7 +56,7 @@ def slices(surface: Surface, peak: Peak) -> Slices:
     # zero, nothing that happens further out is real.
     outward = np.outer(peak.z, [-1, 1]) > 10
     levelled = outward & (abs(loss[..., near]) < 1e-5 + peak.margin).all(axis=-1)
-    trusted &= ~levelled[..., None] | ((loss < 0) & (loss > -2e-6))
+    trusted &= ~levelled[..., None]
     is_open = candidates & ~(trusted & (loss > 1e-7 + 20 * noise)).any(axis=-1)
 
     gain = np.where(trusted, -loss - 4 * noise, 0)

@@ -89,7 +89,6 @@ def climb(
     longest_step: float = LONGEST_STEP,
 ) -> list[Peak]:
     """Climb until less than `tolerance` in height is left to gain."""
-    k = starts.shape[1]
     now = _Climbers(surface, starts, axes)
     peaks: dict[int, Peak] = {}
     for round_ in range(rounds):
@@ -125,11 +124,13 @@ def climb(
         now.axes[real] = (directions * length[:, None])[real]
         now.length[real], now.noise[real] = length[real], noise[real]
 
+        # With so little left to gain, a far leap could only win by rounding error.
+        cautious = np.clip(2.5 * longest, 1e-14, now.reach)
+        now.reach = np.where(promise < 1e-2, cautious, now.reach)
+
         enough = tolerance + 10 * noise
         as_expected = abs(np.log(abs(bends) / np.sort(legs) ** 2)).max(axis=1) < 1.6
-        # A long step that promises so little is on a curve that has levelled off.
-        levelled = (longest > 0.05) & (promise < 1e-7) & (abs(now.z).max(axis=1) > 10)
-        arrived = ((promise < enough) & as_expected | levelled & (k == 1)) & ~blocked
+        arrived = (promise < enough) & as_expected & ~blocked
         runaway = (noise > 1e-2 + 1e-9 * abs(height)) | (
             abs(now.z) > 0.9 * surface.farthest
         ).any(axis=1)
@@ -160,12 +161,15 @@ def _survey(
     surface: Surface, now: _Climbers, legs: Array
 ) -> tuple[Array, Array, Array, Array, Array]:
     k = now.z.shape[1]
-    around = now.z[:, None] + stencil(k)[0] @ (now.axes * legs[:, None]).mT
-    heights = surface(np.concatenate([surface.jittered(now.z), around], axis=1))
+    steps = (now.axes * legs[:, None]).mT
+    # Along a nearly level axis we can jitter harder, and so see coarser rounding.
+    extra = 1e-3 * ((now.length > 100)[:, None] @ steps)[:, 0]
+    around = now.z[:, None] + stencil(k)[0] @ steps
+    heights = surface(np.concatenate([surface.jittered(now.z, extra), around], axis=1))
     near, rises = heights[:, : -around.shape[1]], heights[:, -around.shape[1] :]
     rises = rises - near[:, :1]
     possible = abs(rises) < 1e200
-    blocked = ~possible.all(axis=1)
+    blocked = np.asarray(~possible.all(axis=1))
     if blocked.any():
         # An impossible neighbour counts as a steep drop, which shortens that leg.
         steep = 1e4 * stride(now.noise)[:, None] ** 2
@@ -229,7 +233,7 @@ def _judge(
     smooth: bool,
     resolved: bool,
 ) -> Peak:
-    smooth = smooth and 0.5 < bend.min() and bend.max() < np.inf
+    smooth = smooth and bend.min() > 0.5 and bend.max() < np.inf
     curved = bool(smooth and resolved and bend.max() < 30)
     if curved:
         # Two lengths of leg let us extrapolate to a leg of no length.

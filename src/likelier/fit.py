@@ -154,5 +154,6 @@ class Fit(Tabular):
                 [name, rounded(value, se), shown if name in self.se else "fixed"]
             )
         size = "" if self.n is None else f", n = {self.n}"
-        summary = f"log-likelihood {self.loglik:z.2f}, k = {self.k}{size}, AIC {self.aic:z.2f}"
-        return rows, [summary, *(f"Note: {note}" for note in self.notes)]
+        summary = f"log-likelihood {self.loglik:z.2f}, k = {self.k}{size}"
+        notes = [f"Note: {note}" for note in self.notes]
+        return rows, [f"{summary}, AIC {self.aic:z.2f}", *notes]

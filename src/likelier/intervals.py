@@ -40,7 +40,7 @@ class Intervals:
         values, drop = self._on_free_scale(of), z_score(level) ** 2 / 2
 
         def both(points: Array) -> Array:
-            return SIGNS[:, None] * values(np.vstack(points)).reshape(2, -1)
+            return SIGNS[:, None] * values(np.concatenate(points)).reshape(2, -1)
 
         def end(sign: float, z: Array) -> float:
             known = (
@@ -133,7 +133,7 @@ class Intervals:
             chosen = np.arange(k) if roomy else np.array([i])
             pick = np.kron(np.eye(k)[chosen], SIGNS[:, None])[:, :, None]
             ends = self._solve(lambda z: (z @ pick)[:, :, 0], len(pick), drop)
-            for j, pair in zip(chosen, ends.reshape(-1, 2, k), strict=True):
+            for j, pair in zip(chosen.tolist(), ends.reshape(-1, 2, k), strict=True):
                 self._solved[j, drop] = pair
         longest = 4 if self.scale.bounded[i] else np.inf
         ends = np.zeros((2, k))

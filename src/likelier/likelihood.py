@@ -80,7 +80,7 @@ class Likelihood:
         near: Callable[[Array], Array],
         elsewhere: Callable[[], Array],
     ) -> Array:
-        """Try the function out. Return `start`, or another point if that is impossible."""
+        """Try the function out. Return `start`, or a possible point in its place."""
         value = float(self._terms(start).sum())  # here any exception reaches the reader
         if not np.isfinite(value):
             start, value = self._possible_among(elsewhere(), start)
@@ -259,10 +259,10 @@ class Likelihood:
                 "fractional count."
             )
         return InferenceError(
-            f"loglik is {first.sum()} at {start}{elsewhere}. Start from values at "
-            "which the data are possible, and check the data for missing values. A "
-            "parameter that SciPy needs to be a whole number cannot be searched: "
-            "write that part with special.gammaln, or try each value with fixed=."
+            f"loglik is {first.sum()} at {start}{elsewhere}. The start, or the "
+            "priors, must include values at which the data are possible. Check the "
+            "data for missing values too. A parameter that SciPy needs to be a whole "
+            "number cannot be searched: write that part with special.gammaln."
         )
 
 

@@ -149,7 +149,7 @@ class Patch:
             for axis in range(len(self.nodes))
         ]
         live = np.array(faces) > top - NEGLIGIBLE
-        for axis in np.flatnonzero(live.any(axis=1)):
+        for axis in np.flatnonzero(live.any(axis=1)).tolist():
             nodes, step = self.nodes[axis], self.spacing[axis]
             below, above = live[axis] * round(1.5 / step)
             wider = nodes[0] + step * np.arange(-below, len(nodes) + above)

@@ -56,7 +56,8 @@ def _curves(posterior: Posterior, name: str) -> tuple[Array, Array, Array, Array
         min(high, upper + 8 * (upper - lower)),
     )
     margin = (high - low) * (0.6 if alone else 0.1)
-    edges = np.linspace(*np.clip([low - margin, high + margin], *prior.support), 301)
+    left, right = np.clip([low - margin, high + margin], *prior.support)
+    edges = np.linspace(left, right, 301)
     x, step = (edges[1:] + edges[:-1]) / 2, edges[1] - edges[0]
     with np.errstate(all="ignore"):
         prior_density = np.exp(prior.logpdf(x))

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 MAX_SAMPLE = 10_000_000
 
 Values = Callable[[Array], Array]
-Quantiles = Callable[[Any], Array]
+Quantiles = Callable[[Any], Any]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -184,5 +184,5 @@ def _shortest(
     low, high = quantile([below, below + level]).tolist()
     for ends in (support[0], quantile(level)), (quantile(1 - level), support[1]):
         if ends[1] - ends[0] < (high - low) * (1 + 1e-6):
-            low, high = map(float, ends)
+            low, high = float(ends[0]), float(ends[1])
     return low, high

@@ -122,7 +122,7 @@ class Walk:
     def end(self, floor: float, longest_step: float = np.inf) -> Dragged:
         """Where the profile falls to `floor`; its value is `inf` if it never does."""
         step = first_step = min(self._set_out(floor), longest_step / 4)
-        level = stuck = 0
+        level, stuck, change = 0, 0, 0.0
         for count in range(200):
             step, last = min(step, longest_step), self.last
             reached = self.to(last.value + step, step / 10)
@@ -140,10 +140,11 @@ class Walk:
             elif reached.value > last.value:
                 self.last = reached
             moved = (self.last.value - last.value) / step
-            flat = abs(self.last.height - last.height) < 2e-3 * (last.height - floor)
+            change, before = abs(self.last.height - last.height), change
+            fallen = self.summit.peak.height - self.last.height > 0.01 or count > 50
+            fading = change < 0.9 * before or (change < 1e-5 and fallen)
             far = step > 3 * first_step and count >= 4 and moved > 0.5
-            fallen = self.summit.peak.height - self.last.height > 0.01
-            flat &= fallen or abs(self.last.height - last.height) < 1e-5
+            flat = fading and change < 2e-3 * (last.height - floor)
             level = level + 1 if flat and far else 0
             stuck = stuck + 1 if moved < 1e-4 else 0
             if level >= 2:

@@ -95,10 +95,10 @@ def _refusal(run: Run, wanted: int) -> InferenceError:
     if failing.any():
         trouble = (
             f"for {listed(names[failing].tolist())}, the lowest ESS is "
-            f"{run.ess.min():.0f} of {wanted} and the highest R-hat {run.rhat.max():.3f}"
+            f"{run.ess.min():.0f} of {wanted} and the worst R-hat {run.rhat.max():.3f}"
         )
     return InferenceError(
-        f"The chains did not converge within the limit of {max_draws(wanted):,} draws: "
+        f"The chains did not converge within {max_draws(wanted):,} draws, the limit: "
         f"{trouble}. The posterior may be a funnel or a thin curved ridge. Write "
         "group effects as sd * z with z from Normal(0, 1), use firmer priors, or "
         "move to PyMC or Stan. The draws so far are in this error's .draws.",

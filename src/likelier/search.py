@@ -1,6 +1,7 @@
 """Finding the highest peak, and deciding what kind of maximum it is."""
 
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -86,12 +87,14 @@ def _improve(surface: Surface, best: Summit, found: list[Peak]) -> Summit | None
         if best.peak.kind == "unfinished":
             regular = [peak for peak in regular if peak.height > best.peak.height]
         top = max(regular, key=lambda peak: peak.height, default=None)
-        return top and settle(surface, top)
+        return settle(surface, top) if top else None
     bar = best.peak.height + 10 * best.peak.margin
     higher = [p for p in found if p.kind != "runaway" and p.height - p.margin > bar]
     for peak in sorted(higher, key=lambda peak: -peak.height)[:4]:
-        summit = settle(surface, ascend(surface, peak.z[None]))
-        if summit.peak.kind != "runaway":
+        # Further out than a limit that was already reached there is only rounding.
+        z = np.where(best.limit * (peak.z - best.peak.z) > 0, best.peak.z, peak.z)
+        summit = settle(surface, ascend(surface, z[None]))
+        if summit.peak.kind != "runaway" and summit.peak.height > bar:
             return summit
     return None
 
@@ -155,7 +158,7 @@ def settle(surface: Surface, peak: Peak) -> Summit:
     if view.spike:
         return settle(surface, replace(peak, kind="runaway"))
 
-    idle = view.open.all(axis=1)
+    idle = view.open[:, 0] & view.open[:, 1]
     limit = view.open[:, 1].astype(int) - view.open[:, 0]
     inward = -limit * np.where(limit < 0, view.width[:, 1], view.width[:, 0])
     home = peak.z + inward
@@ -176,8 +179,8 @@ def settle(surface: Surface, peak: Peak) -> Summit:
             start = np.where(np.arange(len(none)) == i, home, peak.z)
             slack = min(abs(move), unit[i]) / 10
             end = drag(
-                surface, lambda z, i=i: z[:, i], start[None], peak.z[i] + move, slack
-            )  # type: ignore[misc]
+                surface, itemgetter((..., i)), start[None], peak.z[i] + move, slack
+            )
             kept_up = abs(end.value - peak.z[i] - move) < slack
             ridge[i] |= kept_up and end.height > peak.height - peak.margin
     return Summit(peak, limit, home, idle, ridge)

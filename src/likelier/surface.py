@@ -87,8 +87,10 @@ class Surface:
         coarse = (tiny == 0) & (small > 1e-8 * abs(heights[0]))
         return replace(self, grain=2e-6) if coarse.any() else self
 
-    def jittered(self, z: Array) -> Array:
-        return z[..., None, :] * (1 + self.grain * _JITTER[:, None])
+    def jittered(self, z: Array, extra: Array | float = 0) -> Array:
+        return (
+            z[..., None, :] + (self.grain * z + extra)[..., None, :] * _JITTER[:, None]
+        )
 
     def noise(self, z: Array) -> Array:
         """The rounding error in the height at each point."""
@@ -126,7 +128,7 @@ def stencil(k: int, crossed: bool = True) -> tuple[Array, Array, Array]:
     i, j = np.triu_indices(k, 1 if crossed else k)
     forward = np.vstack([eye, eye[i] + eye[j]])
     slope = np.vstack([eye, np.zeros((len(i), k))]) / 2
-    bend = np.zeros((len(forward), k, k))
+    bend: Array = np.zeros((len(forward), k, k))
     bend[range(k), range(k), range(k)] = 1
     for rows, weight in [(k + np.arange(len(i)), 0.5), (i, -0.5), (j, -0.5)]:
         bend[rows, i, j] = bend[rows, j, i] = weight

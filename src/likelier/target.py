@@ -34,7 +34,7 @@ class Target:
 
     def log_density(self, x: Array) -> Array:
         """ln(likelihood × prior) on the reader's own scale."""
-        total = sum(prior.logpdf(x[:, i]) for i, prior in enumerate(self.priors))
+        total: Any = sum(prior.logpdf(x[:, i]) for i, prior in enumerate(self.priors))
         allowed = np.isfinite(total)
         heights = np.full(len(x), -np.inf)
         heights[allowed] = total[allowed] + self.likelihood(x[allowed])
@@ -49,8 +49,8 @@ class Target:
         heights = self.surface(z)
         peak = self.peaks[0]
         # Formulas break down at sizes like e^30, whichever scale they are given on.
-        far = ((abs(z) > 20) & (abs(z) < 60) & (abs(z - peak.z) > 10)).any(axis=1)
-        far = np.flatnonzero(far & (heights > peak.height - 20))
+        huge = ((abs(z) > 20) & (abs(z) < 60) & (abs(z - peak.z) > 10)).any(axis=1)
+        far = np.flatnonzero(huge & (heights > peak.height - 20))
         if len(far):
             sample = far[np.argsort(-heights[far])[:8]]
             if self.surface.noise(z[sample]).max() > 0.5:
@@ -152,7 +152,7 @@ class Target:
                 if peak.kind != "regular":
                     peak = replace(peak, axes=np.diag(widths(self.surface, peak)))
                 # Of the many axes for one covariance, these are unique.
-                triangle = np.linalg.qr(peak.axes.T, mode="r").T
+                triangle = np.linalg.qr(peak.axes.T).R.T
                 peaks.append(
                     replace(peak, axes=triangle * np.sign(triangle.diagonal()))
                 )
