@@ -111,7 +111,7 @@ class Fit(Tabular):
         """The profile curve of one parameter, as two arrays: `values, loglik`.
 
         Each log-likelihood is the best that the other parameters can achieve at
-        that value. The values reach a little past the 99% interval.
+        that value. The values reach past the 95% interval on both sides.
         """
         check_choice("The parameter", name, self.estimate)
         return self._intervals_for(name).curve(name)

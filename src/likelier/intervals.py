@@ -72,40 +72,39 @@ class Intervals:
         return float(np.linalg.norm(slopes))
 
     def curve(self, name: str) -> tuple[Array, Array]:
-        i = self.likelihood.names.index(name)
-        inner, outer = (self.of_parameter(name, level) for level in (0.95, 0.995))
-        centre = self.scale.natural(self.summit.home)[i]
-        # An endless profile is shown for a few times the length of its other side.
-        finite = [abs(end - centre) for end in outer if np.isfinite(end)]
-        reach = 3 * max(finite, default=abs(centre) or 1)
-        ends = [
-            far if np.isfinite(far) else centre + sign * reach
-            if not np.isfinite(near) else centre + 2 * (near - centre)
-            for sign, near, far in zip(SIGNS, inner, outer, strict=True)
-        ]  # fmt: skip
+        i, peak = self.likelihood.names.index(name), self.summit.peak
 
         def value(z: Array) -> Array:
             return self.scale.natural(z)[:, i]
 
+        centre = value(self.summit.home[None])[0]
+        reaches = self._reaches(name, centre)
+
         def task() -> tuple[Array, Array]:
-            points = {}
-            if (
-                np.isfinite(self.summit.limit[i] * (ends[1] - ends[0]))
-                and not self.summit.limit[i]
-            ):
-                points[value(self.summit.peak.z[None])[0]] = self.summit.peak.height
-            for end in ends:
+            points = (
+                {} if self.summit.limit[i] else {value(peak.z[None])[0]: peak.height}
+            )
+            for reach in reaches[reaches != 0]:
                 walk = Walk(self.surface, self.summit, value)
-                count = int(np.ceil(40 * abs(end - centre) / (ends[1] - ends[0])))
-                for goal in (
-                    np.linspace(centre, end, max(count, 8) + 1)[1:] if count else []
-                ):
-                    walk.last = walk.to(goal, abs(end - centre) / 200)
+                count = max(int(np.ceil(40 * abs(reach) / np.ptp(reaches))), 8)
+                for goal in np.linspace(centre, centre + reach, count + 1)[1:]:
+                    walk.last = walk.to(goal, abs(reach) / 200)
                     points[walk.last.value] = walk.last.height
             values, heights = np.array(sorted(points.items())).T
             return values, heights
 
         return self.likelihood.run(task)
+
+    def _reaches(self, name: str, centre: float) -> Array:
+        """How far a profile curve goes below and above its centre."""
+        near, far = (
+            abs(np.array(self.of_parameter(name, level)) - centre)
+            for level in (0.95, 0.995)
+        )
+        # A long or endless side is cut short, so that the peak stays in view.
+        reach = np.where(np.isfinite(far), np.minimum(far, 10 * near), 2 * near)
+        other_side = max(reach[np.isfinite(reach)], default=abs(centre) or 1)
+        return SIGNS * np.where(np.isfinite(reach), reach, 3 * other_side)
 
     def _on_free_scale(self, of: Function) -> Quantity:
         evaluate = quantity(of, self.likelihood.all_names)

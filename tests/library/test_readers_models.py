@@ -144,3 +144,23 @@ def test_a_very_narrow_peak_with_a_twentieth_of_the_prior_for_its_basin(seed):
 
     posterior = lk.mcmc(loglik, dict.fromkeys("ab", stats.uniform(-10, 20)), rng=0)
     assert posterior.probability(lambda a: a > 2) == approx(0.5, abs=0.05)
+
+
+def test_a_profile_follows_the_best_of_several_change_points():
+    year = np.arange(1990, 2020)
+    y = np.random.default_rng(2).poisson(np.where(year < 2004, 6, 2))
+    fit = lk.mle(
+        lambda a, b, when: stats.poisson.logpmf(y, np.where(year < when, a, b)),
+        {"a": 3, "b": 3, "when": 2000},
+        bounds={"a": POSITIVE, "b": POSITIVE, "when": (1990, 2020)},
+    )
+    rates, terms = np.linspace(0.5, 10, 9501), stats.poisson.logpmf
+    profile = np.max(
+        [
+            terms(y[:i, None], rates).sum(axis=0) + terms(y[i:], y[i:].mean()).sum()
+            for i in range(1, len(y))
+        ],
+        axis=0,
+    )
+    inside = rates[profile > profile.max() - DROP]
+    assert fit.interval("a") == approx((inside[0], inside[-1]), abs=0.002)
