@@ -42,7 +42,9 @@ def slices(surface: Surface, peak: Peak) -> Slices:
     points, heights = surface.along_axes(peak.z, distances)
     loss = peak.height - heights
     near = RUNGS <= 0.3
-    candidates = loss[..., near].max(axis=-1) < 1e-3 + peak.margin
+    # An unbounded parameter may be a log itself, where a tenth more is a long way.
+    close = np.where(surface.bounded, 0.3, 0.1)[:, None, None] >= RUNGS
+    candidates = np.where(close, loss, 0).max(axis=-1) < 1e-3 + peak.margin
 
     # Far out, formulas drown in rounding noise and then overflow. Only the
     # rungs before that have a say.
@@ -55,7 +57,8 @@ def slices(surface: Surface, peak: Peak) -> Slices:
     # Not all rounding shows as noise. But once a curve has levelled off far from
     # zero, nothing that happens further out is real.
     outward = np.outer(peak.z, [-1, 1]) > 10
-    levelled = outward & (abs(loss[..., near]) < 1e-5 + peak.margin).all(axis=-1)
+    wobble = np.where(close, abs(loss), 0).max(axis=-1)
+    levelled = outward & (wobble < 3e-5 + peak.margin)
     trusted &= ~levelled[..., None]
     is_open = candidates & ~(trusted & (loss > 1e-7 + 20 * noise)).any(axis=-1)
 

@@ -164,7 +164,7 @@ def settle(surface: Surface, peak: Peak) -> Summit:
     home = peak.z + inward
     held = idle | (limit != 0)
     if held.any():
-        peak = _over_the_rest(surface, peak, held)
+        peak = _over_the_rest(surface, _out_of_the_noise(surface, peak, inward), held)
 
     # The test for a flat direction: move a coordinate far enough to matter,
     # and see whether the others can make up for it.
@@ -184,6 +184,19 @@ def settle(surface: Surface, peak: Peak) -> Summit:
             kept_up = abs(end.value - peak.z[i] - move) < slack
             ridge[i] |= kept_up and end.height > peak.height - peak.margin
     return Summit(peak, limit, home, idle, ridge)
+
+
+def _out_of_the_noise(surface: Surface, peak: Peak, inward: Array) -> Peak:
+    """Step back from a limit to where the height is as good, and better known."""
+    if peak.noise < 5e-7:
+        return peak
+    z = peak.z + np.linspace(0, 0.6, 40)[:, None] * inward
+    noise = np.maximum.accumulate(surface.noise(z)[::-1])[::-1]
+    best = (noise < 5e-7).argmax()
+    height = float(surface(z[best]))
+    if height < peak.height - peak.margin:
+        return peak
+    return replace(peak, z=z[best], height=height, noise=float(noise[best]))
 
 
 def _over_the_rest(surface: Surface, peak: Peak, held: Array) -> Peak:
