@@ -118,13 +118,9 @@ def _range(name: str, pair: Any, value: Any, is_fixed: bool) -> tuple[float, flo
     return low, high
 
 
-def _on_free_scale(likelihood: Likelihood, scale: Scale, z: Array) -> Array:
-    return likelihood(scale.natural(z))
-
-
 def _fit(likelihood: Likelihood, scale: Scale, x: Array, n: int | None) -> Fit:
     names, k = likelihood.names, len(x)
-    heights = partial(_on_free_scale, likelihood, scale)
+    heights = partial(likelihood.on_free_scale, scale)
     surface = Surface(heights, scale.bounded, np.where(x, abs(x), 1))
 
     def elsewhere() -> Array:

@@ -15,6 +15,7 @@ import numpy as np
 from likelier.errors import Array, InferenceError, described, listed
 from likelier.functions import Function, arguments, means_impossible, remembered
 from likelier.progress import Progress
+from likelier.scales import Scale
 
 MAX_EVALUATIONS = 20_000_000  # in one call of a verb or a method
 BATCH_TERMS = 15_000  # small enough to stay in the processor's cache
@@ -160,6 +161,9 @@ class Likelihood:
             for row in values.argmax(), values.argmin():
                 self.confirm(points[row], values[row])
         return values
+
+    def on_free_scale(self, scale: Scale, z: Array) -> Array:
+        return self(scale.natural(z))
 
     def _batch(self, points: Array) -> Array | None:
         """Totals for many points from one call, or None if that goes wrong.

@@ -1,7 +1,6 @@
 """Finding the highest peak, and deciding what kind of maximum it is."""
 
 from dataclasses import dataclass, field, replace
-from operator import itemgetter
 
 import numpy as np
 
@@ -166,24 +165,30 @@ def settle(surface: Surface, peak: Peak) -> Summit:
     if held.any():
         peak = _over_the_rest(surface, _out_of_the_noise(surface, peak, inward), held)
 
-    # The test for a flat direction: move a coordinate far enough to matter,
-    # and see whether the others can make up for it.
     ridge = none.copy()
-    unit = surface.unit(peak.z)
-    for i in np.flatnonzero(~idle) if len(none) > 1 and not idle.any() else []:
-        push = max(4 * view.width[i].min(), unit[i] / 2)
-        moves = (
-            [inward[i]] if limit[i] else [] if peak.kind == "regular" else [-push, push]
-        )
-        for move in moves:
-            start = np.where(np.arange(len(none)) == i, home, peak.z)
-            slack = min(abs(move), unit[i]) / 10
-            end = drag(
-                surface, itemgetter((..., i)), start[None], peak.z[i] + move, slack
-            )
-            kept_up = abs(end.value - peak.z[i] - move) < slack
-            ridge[i] |= kept_up and end.height > peak.height - peak.margin
+    if len(ridge) > 1 and not idle.any():
+        pushes = np.maximum(4 * view.width.min(axis=1), surface.unit(peak.z) / 2)
+        for i, push in enumerate(pushes):
+            if limit[i]:
+                ridge[i] = _is_made_up_for(surface, peak, home, i, inward[i])
+            elif peak.kind != "regular":
+                ridge[i] = any(
+                    _is_made_up_for(surface, peak, home, i, move)
+                    for move in (-push, push)
+                )
     return Summit(peak, limit, home, idle, ridge)
+
+
+def _is_made_up_for(
+    surface: Surface, peak: Peak, home: Array, i: int, move: float
+) -> bool:
+    """The test for a flat direction: move one coordinate, and let the rest adjust."""
+    start = peak.z.copy()
+    start[i] = home[i]
+    slack = min(abs(move), surface.unit(peak.z)[i]) / 10
+    end = drag(surface, lambda z: z[:, i], start[None], peak.z[i] + move, slack)
+    kept_up = abs(end.value - peak.z[i] - move) < slack
+    return kept_up and end.height > peak.height - peak.margin
 
 
 def _out_of_the_noise(surface: Surface, peak: Peak, inward: Array) -> Peak:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,10 +73,8 @@ class Target:
             surface = surface.with_grain_at(surface.near(z[0])[0])
         self.surface = surface
         if self.likelihood.is_positive:
-            alone = replace(
-                surface, function=lambda z: self.likelihood(scale.natural(z))
-            )
-            refuse_if_not_a_log_likelihood(alone, z[0])
+            alone = partial(self.likelihood.on_free_scale, scale)
+            refuse_if_not_a_log_likelihood(replace(surface, function=alone), z[0])
         if len(first) == 1:
             # With one parameter we can afford to look nearly everywhere.
             beyond = 5 * scale.bounded[0]
