@@ -19,11 +19,11 @@ from likelier.fit import Fit
 from likelier.functions import Function
 from likelier.intervals import Intervals
 from likelier.likelihood import Likelihood
+from likelier.opening import try_out
 from likelier.profiles import rivals
 from likelier.results import ByName, by_name, read_only
 from likelier.scales import Scale
 from likelier.search import Summit, find_summit, scattered
-from likelier.slips import refuse_if_not_a_log_likelihood
 from likelier.surface import Surface
 
 MAX_PARAMETERS = 50
@@ -118,34 +118,25 @@ def _range(name: str, pair: Any, value: Any, is_fixed: bool) -> tuple[float, flo
     return low, high
 
 
+def _other_starts(scale: Scale, x: Array, surface: Surface) -> Array:
+    cloud = scattered(surface, scale, scale.free(x), 300, np.random.default_rng(0))
+    # Overflow is the usual trouble, so try shrinking everything too.
+    shrunk = scale.free(x * 0.11 ** np.arange(1, 13)[:, None])
+    z = np.vstack([cloud, shrunk[np.isfinite(shrunk).all(axis=1)]])
+    return scale.natural(z + 1e-6 * surface.unit(z))  # no round numbers
+
+
 def _fit(likelihood: Likelihood, scale: Scale, x: Array, n: int | None) -> Fit:
-    names, k = likelihood.names, len(x)
-    heights = partial(likelihood.on_free_scale, scale)
-    surface = Surface(heights, scale.bounded, np.where(x, abs(x), 1))
-
-    def elsewhere() -> Array:
-        if k == 0:
-            return np.empty((0, 0))
-        cloud = scattered(surface, scale, scale.free(x), 300, np.random.default_rng(0))
-        # Overflow is the usual trouble, so try shrinking everything too.
-        shrunk = scale.free(x * 0.11 ** np.arange(1, 13)[:, None])
-        z = np.vstack([cloud, shrunk[np.isfinite(shrunk).all(axis=1)]])
-        return scale.natural(z + 1e-6 * surface.unit(z))  # no round numbers
-
-    x = likelihood.begin(
-        x, lambda x: scale.natural(surface.near(scale.free(x))), elsewhere
-    )
-    n = n or likelihood.n
-    if k == 0:
+    names = likelihood.names
+    if not names:
+        likelihood.begin(x, lambda x: x, lambda: np.empty((0, 0)))
         estimate, nothing = ByName(likelihood.named(x)), read_only(np.zeros((0, 0)))
-        return Fit(estimate, ByName(), nothing, likelihood.single(x), n, (), None)
+        height = likelihood.single(x)
+        return Fit(estimate, ByName(), nothing, height, n or likelihood.n, (), None)
 
-    start = scale.free(x)
+    typical, elsewhere = np.where(x, abs(x), 1), partial(_other_starts, scale, x)
+    surface, start = try_out(likelihood, scale, x, typical, elsewhere)
     surface = surface.sized_at(start)
-    if likelihood.batch_size == 1:  # batches are always in double precision
-        surface = surface.with_grain_at(surface.near(start)[0])
-    if likelihood.is_positive:
-        refuse_if_not_a_log_likelihood(surface, start)
     summit = find_summit(surface, scale, start)
     peak, x = summit.peak, scale.natural(summit.peak.z)
     likelihood.confirm(x, peak.height)
@@ -166,7 +157,7 @@ def _fit(likelihood: Likelihood, scale: Scale, x: Array, n: int | None) -> Fit:
         se=by_name(names, np.sqrt(cov.diagonal())),
         cov=read_only(cov),
         loglik=height,
-        n=n,
+        n=n or likelihood.n,
         notes=_notes(likelihood, scale, surface, summit, x),
         _intervals=Intervals(likelihood, scale, surface, summit),
     )

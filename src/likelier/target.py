@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,10 @@ from likelier.climbing import Peak, climb
 from likelier.errors import Array, InferenceError, check_mapping, listed
 from likelier.functions import Function
 from likelier.likelihood import Likelihood
+from likelier.opening import try_out
 from likelier.priors import Prior
 from likelier.scales import FARTHEST, Scale
 from likelier.search import bumps, find_summit
-from likelier.slips import refuse_if_not_a_log_likelihood
 from likelier.surface import Surface
 
 ROUGHLY = 1e-2  # a peak only places the grid or the proposals
@@ -62,19 +61,16 @@ class Target:
         """Find the peaks that hold any real share of the posterior, highest first."""
         x = self._across_priors()
         typical = np.maximum(abs(x[0]), np.median(abs(x - x[0]), axis=0))
-        surface, scale = replace(self.surface, typical=typical), self.scale
-        first = self.likelihood.begin(
+        scale = self.scale
+        alone, first = try_out(
+            self.likelihood,
+            scale,
             x[0] if start is None else start,
-            lambda x: scale.natural(surface.near(scale.free(x))),
-            lambda: x[1:],
+            typical,
+            lambda _: x[1:],
         )
-        z = scale.free(scale.inside(np.vstack([first, x])))
-        if self.likelihood.batch_size == 1:
-            surface = surface.with_grain_at(surface.near(z[0])[0])
-        self.surface = surface
-        if self.likelihood.is_positive:
-            alone = partial(self.likelihood.on_free_scale, scale)
-            refuse_if_not_a_log_likelihood(replace(surface, function=alone), z[0])
+        surface = self.surface = replace(alone, function=self._free)
+        z = np.vstack([first, scale.free(scale.inside(x))])
         if len(first) == 1:
             # With one parameter we can afford to look nearly everywhere.
             beyond = 5 * scale.bounded[0]

@@ -1,16 +1,47 @@
-"""Two slips that turn a log-likelihood into something else that is always positive."""
+"""What every verb does first: try the function out, and catch the usual slips."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from likelier.climbing import climb
 from likelier.errors import Array, InferenceError
+from likelier.likelihood import Likelihood
+from likelier.scales import Scale
 from likelier.search import bumps
 from likelier.surface import Surface
 
 
-def refuse_if_not_a_log_likelihood(surface: Surface, start: Array) -> None:
+def try_out(
+    likelihood: Likelihood,
+    scale: Scale,
+    start: Array,
+    typical: Array,
+    elsewhere: Callable[[Surface], Array],
+) -> tuple[Surface, Array]:
+    """The log-likelihood as a surface, and a possible point on it.
+
+    That point is `start` if the data are possible there, and otherwise the best
+    of those from `elsewhere`.
+    """
+    surface = Surface(partial(likelihood.on_free_scale, scale), scale.bounded, typical)
+    x = likelihood.begin(
+        start,
+        lambda x: scale.natural(surface.near(scale.free(x))),
+        lambda: elsewhere(surface),
+    )
+    z = scale.free(scale.inside(x))
+    if likelihood.batch_size == 1:  # batches are always in double precision
+        surface = surface.with_grain_at(surface.near(z)[0])
+    if likelihood.is_positive:
+        _refuse_if_not_a_log_likelihood(surface, z)
+    return surface, z
+
+
+def _refuse_if_not_a_log_likelihood(surface: Surface, start: Array) -> None:
+    """A wrong sign or a missing logarithm gives something that is always positive."""
     distances = surface.unit(start)[:, None] * np.geomspace(0.1, 30, 12)
     heights = surface.along_axes(start, distances)[1]
     heights = heights[np.isfinite(heights)]
