@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from likelier.curve import draw_curve
 from likelier.errors import (
     Array,
     InferenceError,
@@ -23,7 +24,7 @@ from likelier.opening import try_out
 from likelier.profiles import rivals
 from likelier.results import ByName, by_name, read_only
 from likelier.scales import Scale
-from likelier.search import Summit, find_summit, scattered
+from likelier.search import Summit, find_summit, scattered, settle
 from likelier.surface import Surface
 
 MAX_PARAMETERS = 50
@@ -129,15 +130,26 @@ def _other_starts(scale: Scale, x: Array, surface: Surface) -> Array:
 def _fit(likelihood: Likelihood, scale: Scale, x: Array, n: int | None) -> Fit:
     names = likelihood.names
     if not names:
-        likelihood.begin(x, lambda x: x, lambda: np.empty((0, 0)))
+        if not likelihood.begin(x):
+            raise likelihood.nothing_possible(x[None])
         estimate, nothing = ByName(likelihood.named(x)), read_only(np.zeros((0, 0)))
         height = likelihood.single(x)
         return Fit(estimate, ByName(), nothing, height, n or likelihood.n, (), None)
 
-    typical, elsewhere = np.where(x, abs(x), 1), partial(_other_starts, scale, x)
-    surface, start = try_out(likelihood, scale, x, typical, elsewhere)
-    surface = surface.sized_at(start)
-    summit = find_summit(surface, scale, start)
+    typical, curve = abs(x) + (x == 0), None
+    if len(names) == 1 and likelihood.begin(x):
+        surface = Surface(
+            partial(likelihood.on_free_scale, scale), scale.bounded, typical
+        )
+        curve = draw_curve(surface, float(scale.free(x)[0]))
+    if curve:
+        likelihood.anchor(scale.natural(curve.shoulder[0]), curve.shoulder[1])
+        summit = settle(surface, curve.peak)
+    else:
+        elsewhere = partial(_other_starts, scale, x)
+        surface, start = try_out(likelihood, scale, x, typical, elsewhere)
+        surface = surface.sized_at(start)
+        summit = find_summit(surface, scale, start)
     peak, x = summit.peak, scale.natural(summit.peak.z)
     likelihood.confirm(x, peak.height)
     if not summit.usable:
@@ -159,7 +171,7 @@ def _fit(likelihood: Likelihood, scale: Scale, x: Array, n: int | None) -> Fit:
         loglik=height,
         n=n or likelihood.n,
         notes=_notes(likelihood, scale, surface, summit, x),
-        _intervals=Intervals(likelihood, scale, surface, summit),
+        _intervals=Intervals(likelihood, scale, surface, summit, curve),
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from likelier.climbing import stride
+from likelier.curve import Curve
 from likelier.errors import Array, InferenceError
 from likelier.functions import Function, quantity
 from likelier.likelihood import Likelihood
@@ -23,15 +24,23 @@ def z_score(level: float) -> float:
 
 class Intervals:
     def __init__(
-        self, likelihood: Likelihood, scale: Scale, surface: Surface, summit: Summit
+        self,
+        likelihood: Likelihood,
+        scale: Scale,
+        surface: Surface,
+        summit: Summit,
+        whole_curve: Curve | None,
     ):
         self.likelihood, self.scale = likelihood, scale
-        self.surface, self.summit = surface, summit
+        self.surface, self.summit, self._whole_curve = surface, summit, whole_curve
         self._solved: dict[tuple[int, float], Array] = {}
         self._known: dict[tuple[int, float], tuple[float, float]] = {}
 
     def of_parameter(self, name: str, level: float) -> tuple[float, float]:
         key = self.likelihood.names.index(name), z_score(level) ** 2 / 2
+        if self._whole_curve and (ends := self._whole_curve.ends(key[1])) is not None:
+            low, high = self.scale.natural(ends)[:, 0].tolist()
+            return low, high
         if key not in self._known:
             self._known[key] = self.likelihood.run(lambda: self._parameter(*key))
         return self._known[key]

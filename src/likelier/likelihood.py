@@ -8,6 +8,7 @@ columns, for as long as that gives the same answers.
 import time
 import warnings
 from collections.abc import Callable, Mapping
+from math import isfinite
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +21,10 @@ from likelier.scales import Scale
 MAX_EVALUATIONS = 20_000_000  # in one call of a verb or a method
 BATCH_TERMS = 15_000  # small enough to stay in the processor's cache
 BATCH_SECONDS = 0.05  # also bounds arrays that the function builds out of sight
+
+# Once it has freed one large block, the C allocator keeps its memory from batch
+# to batch. Otherwise fetching that memory anew can cost as much as the arithmetic.
+np.empty(2_000_000)
 
 T = TypeVar("T")
 
@@ -47,7 +52,7 @@ class Likelihood:
         self.batch_size = 1
         self._loglik, self._remembered = loglik, remembered(loglik)
         self._shape: tuple[int, ...] | None = None
-        self._row_shape: tuple[int, ...] = ()
+        self._has_batched = False
         self._most_terms = BATCH_TERMS
         self._landmark = np.empty(0), np.nan  # a point, and its value
         self._progress = Progress()
@@ -75,61 +80,56 @@ class Likelihood:
         finally:
             self._progress.close()
 
-    def begin(
-        self,
-        start: Array,
-        near: Callable[[Array], Array],
-        elsewhere: Callable[[], Array],
-    ) -> Array:
-        """Try the function out. Return `start`, or a possible point in its place."""
+    def begin(self, start: Array) -> bool:
+        """Make the first call, and say whether the data are possible there."""
+        began = time.perf_counter()
         value = float(self._terms(start).sum())  # here any exception reaches the reader
-        if not np.isfinite(value):
-            start, value = self._possible_among(elsewhere(), start)
-        self._landmark = start, value
-        if len(start):
-            points = near(start)
-            values = self._try_batches(points)
-            if max(values) == -np.inf:
-                self._possible_among(elsewhere(), points[0])
-            else:
-                # At a round number such as 0.5, different data can share a value.
-                self._landmark = points[np.argmax(values)], max(values)
-        return start
+        if isfinite(value):
+            self._size_batches(time.perf_counter() - began)
+            self._landmark = start, value
+        return isfinite(value)
 
-    @property
-    def is_positive(self) -> bool:
-        """Is it above 0 even at a rough guess? A log-likelihood seldom is."""
-        return self._landmark[1] > 0
-
-    def _possible_among(self, points: Array, first: Array) -> tuple[Array, float]:
+    def possible_among(self, points: Array, failed: Array) -> Array:
+        """The best of `points`, in place of one that failed; or else a refusal."""
         values = self(points)
         if values.max(initial=-np.inf) == -np.inf:
-            raise self._nothing_possible(np.vstack([first, points[:40]]))
-        return points[values.argmax()], values.max()
+            raise self.nothing_possible(np.vstack([failed, points[:40]]))
+        self._landmark = points[values.argmax()], values.max()
+        return points[values.argmax()]
 
-    def _try_batches(self, points: Array) -> list[float]:
-        """Turn batches on if a few unlike points give the same values both ways."""
+    def probe(self, points: Array) -> bool:
+        """Keep batches on only if these points give the same values both ways.
+
+        Says whether any of the points is possible.
+        """
         singly, seconds = [], np.inf
         for point in points:
             began = time.perf_counter()
             singly.append(self.single(point))
             seconds = min(seconds, time.perf_counter() - began)
-        size = int(
-            min(self._most_terms / (self.n or 1), BATCH_SECONDS / (seconds + 1e-7))
-        )
-        for shape in [(self.n,)] if self.n else [(1,), ()]:
-            self._row_shape = shape
-            values = self._batch(points) if size >= 4 else None
-            if values is not None and all(map(_agree, values, singly)):
-                self.batch_size = size
-                return singly
-        if not _agree(self.single(points[0]), singly[0]):
-            raise InferenceError(
-                "loglik gives different values for the same parameters. Draw any "
-                "random numbers once, outside the function, and do not change the "
-                "data inside it."
-            )
-        return singly
+        self._size_batches(seconds)
+        batch = self._batch(points) if self.batch_size > 1 else None
+        if batch is None or not all(map(_agree, batch, singly)):
+            self.batch_size = 1
+            if not _agree(self.single(points[0]), singly[0]):
+                raise InferenceError(
+                    "loglik gives different values for the same parameters. Draw any "
+                    "random numbers once, outside the function, and do not change "
+                    "the data inside it."
+                )
+        if max(singly) > -np.inf:
+            # At a round number such as 0.5, different data can share a value.
+            self._landmark = points[np.argmax(singly)], max(singly)
+        return max(singly) > -np.inf
+
+    def _size_batches(self, seconds: float) -> None:
+        size = min(self._most_terms / (self.n or 1), BATCH_SECONDS / (seconds + 1e-7))
+        self.batch_size = int(size) if size >= 4 else 1
+
+    @property
+    def is_positive(self) -> bool:
+        """Is it above 0 even at a rough guess? A log-likelihood seldom is."""
+        return self._landmark[1] > 0
 
     def single(self, point: Array) -> float:
         self._count(1)
@@ -146,17 +146,23 @@ class Likelihood:
         if self.batch_size > 1 and not _agree(self.single(point), value):
             raise _BatchesDisagree
 
+    def anchor(self, point: Array, value: float) -> None:
+        """Confirm a value, and keep it as the landmark."""
+        self.confirm(point, value)
+        self._landmark = point, value
+
     def confirm_batch_at(self, point: Array) -> None:
         self.confirm(point, self(np.array([point, point]))[0])
 
     def __call__(self, points: Array) -> Array:
-        values = np.empty(len(points))
-        for first in range(0, len(points), self.batch_size):
-            rows = points[first : first + self.batch_size]
-            batch = self._batch(rows) if len(rows) > 1 else None
-            if batch is None:
-                batch = np.array([self.single(row) for row in rows])
-            values[first : first + len(rows)] = batch
+        size = self.batch_size
+        if len(points) <= size:
+            values = self._values(points)
+        else:
+            starts = range(0, len(points), size)
+            values = np.concatenate(
+                [self._values(points[i : i + size]) for i in starts]
+            )
         if len(points) > 100:
             for row in values.argmax(), values.argmin():
                 self.confirm(points[row], values[row])
@@ -165,27 +171,40 @@ class Likelihood:
     def on_free_scale(self, scale: Scale, z: Array) -> Array:
         return self(scale.natural(z))
 
+    def _values(self, points: Array) -> Array:
+        if len(points) > 1 and self.batch_size > 1:
+            if (batch := self._batch(points)) is not None:
+                return batch
+            if not self._has_batched:
+                self.batch_size = 1
+        return np.array([self.single(point) for point in points])
+
     def _batch(self, points: Array) -> Array | None:
         """Totals for many points from one call, or None if that goes wrong.
 
-        A point of known value rides along. If the rows affect one another, as
-        through `np.any` or `.max()`, its value changes.
+        A landmark, a point of known value, rides along. If the rows affect one
+        another, as through `np.any` or `.max()`, its value changes.
         """
         landmark, known = self._landmark
         count = len(points)
         size = count + (2 if count + 1 == self.n else 1)  # never a square table
         columns = np.empty((len(self.names), size, 1))
-        columns[:, :count, 0], columns[:, count:, 0] = points.T, landmark[:, None]
+        rows = columns[:, :, 0].T
+        rows[:count], rows[count:] = points, landmark
         try:
             named = dict(zip(self.names, columns, strict=True))
             terms = _as_floats(self._loglik(**named, **self.fixed))
         except Exception:
             return None  # single calls will show whether the error is real
-        if terms.shape != (size, *self._row_shape):
+        if terms.shape == (size, self.n or 1):
+            totals = terms.sum(axis=1)
+        elif terms.shape == (size,) and self.n is None:
+            totals = terms
+        else:
             return None
-        totals = terms.reshape(size, -1).sum(axis=1)
-        if not _agree(totals[-1], known):
+        if not _agree(float(totals[-1]), known):
             return None
+        self._has_batched = True
         self._count(count)
         return np.where(totals < np.inf, totals, -np.inf)[:count]
 
@@ -241,7 +260,7 @@ class Likelihood:
             "made, so its data have been changed since. Fit it again."
         )
 
-    def _nothing_possible(self, points: Array) -> InferenceError:
+    def nothing_possible(self, points: Array) -> InferenceError:
         """Blame the observations that fail everywhere, or else the start."""
         first = self._terms(points[0])
         always = ~np.isfinite(first)

@@ -27,12 +27,13 @@ def try_out(
     of those from `elsewhere`.
     """
     surface = Surface(partial(likelihood.on_free_scale, scale), scale.bounded, typical)
-    x = likelihood.begin(
-        start,
-        lambda x: scale.natural(surface.near(scale.free(x))),
-        lambda: elsewhere(surface),
-    )
-    z = scale.free(scale.inside(x))
+    if not likelihood.begin(start):
+        start = likelihood.possible_among(elsewhere(surface), start)
+    z = scale.free(scale.inside(start))
+    nearby = scale.natural(surface.near(z))
+    if not likelihood.probe(nearby):
+        # Perhaps only whole numbers, or only this round number, are possible.
+        likelihood.possible_among(elsewhere(surface), nearby[0])
     if likelihood.batch_size == 1:  # batches are always in double precision
         surface = surface.with_grain_at(surface.near(z)[0])
     if likelihood.is_positive:
