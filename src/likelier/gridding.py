@@ -1,17 +1,19 @@
 """Bayes on a grid: one patch of grid around each peak of the posterior."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
+from likelier.cloud import Cloud, scatter
 from likelier.errors import Array, InferenceError
 from likelier.functions import Function
 from likelier.mixture import Mixture
-from likelier.patches import Patch
+from likelier.patches import Patch, TooRough
 from likelier.posterior import Posterior, Values
 from likelier.results import by_name
 from likelier.target import Target
@@ -77,41 +79,55 @@ def _grid(target: Target) -> Posterior:
         Patch(partial(_share, target, owners, i), peak)
         for i, peak in enumerate(target.peaks)
     ]
-    patches = [p if p.peak.kind == "regular" else p.recentred() for p in patches]
-    for patch in patches:
-        patch.settle(max(other.heights.max() for other in patches))
-    top = max(patch.heights.max() for patch in patches)
-    places, masses = zip(*(patch.cells(top) for patch in patches), strict=True)
-    z, mass = np.vstack(places), np.concatenate(masses)
-    target.check_within_reach(z, mass)
-
-    total, x = mass.sum(), target.scale.natural(z)
-    mean = mass @ x / total
-    # A moment that rests on the faintest cells is infinite, or as good as.
-    faint = mass < 1e-8 * mass.max()
-    first, second = mass[:, None] * abs(x - mean), mass[:, None] * (x - mean) ** 2
-    has_mean, has_sd = (m[faint].sum(0) < 0.02 * m.sum(0) for m in (first, second))
-    return GridPosterior(
-        mean=by_name(target.names, np.where(has_mean, mean, np.nan)),
-        sd=by_name(
-            target.names, np.where(has_sd, np.sqrt(second.sum(0) / total), np.nan)
-        ),
-        _target=target,
-        _patches=patches,
-        _shares=np.array([part.sum() / total for part in masses]),
-        _log_total=float(top + np.log(total)),
-    )
+    settled = False
+    with suppress(TooRough):
+        for patch in patches:
+            patch.settle(max(other.heights.max() for other in patches))
+        settled = True
+    cloud = Cloud.joined([patch.cells() for patch in patches])
+    if not settled:
+        cloud = scatter(target, cloud)
+    x, mass = target.scale.natural(cloud.z), softmax(cloud.log_mass)
+    target.check_within_reach(cloud.z, mass)
+    mean, sd = (by_name(target.names, moment) for moment in cloud.moments(x))
+    log_total = float(logsumexp(cloud.log_mass))
+    if settled:
+        return GridPosterior(mean, sd, target, log_total, patches)
+    return CloudPosterior(mean, sd, target, log_total, x, mass)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class GridPosterior(Posterior):
-    _patches: list[Patch]
-    _shares: Array
+class _Integrated(Posterior):
     _log_total: float
 
     @property
     def log_evidence(self) -> float:
         return self._log_total
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CloudPosterior(_Integrated):
+    _x: Array
+    _mass: Array
+
+    def _points(self, values: Values, finely: bool) -> tuple[Array, Array]:
+        return self._x, self._mass
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        return rng.choice(self._x, size, p=self._mass)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class GridPosterior(_Integrated):
+    _patches: list[Patch]
+
+    @cached_property
+    def _shares(self) -> Array:
+        masses = [
+            np.exp(p.heights - self._log_total).sum() * p.spacing.prod()
+            for p in self._patches
+        ]
+        return np.array(masses) / sum(masses)
 
     def _points(self, values: Values, finely: bool) -> tuple[Array, Array]:
         count = [2**17 if finely else 2**12, 2**18, 2**20][len(self.mean) - 1]
@@ -139,12 +155,6 @@ class GridPosterior(Posterior):
 
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
         counts = rng.multinomial(size, self._shares)
-
-        def task() -> Array:
-            parts = zip(self._patches, counts, strict=True)
-            z = np.vstack([patch.draw(count, rng) for patch, count in parts])
-            return self._target.scale.natural(rng.permutation(z))
-
-        # Only beside a cliff does drawing call loglik again.
-        cliffs = any(patch.has_cliff for patch in self._patches)
-        return self._target.likelihood.run(task) if cliffs else task()
+        parts = zip(self._patches, counts, strict=True)
+        z = np.vstack([patch.draw(count, rng) for patch, count in parts])
+        return self._target.scale.natural(rng.permutation(z))

@@ -7,7 +7,7 @@ from scipy.special import gammaln, softmax
 
 from likelier.climbing import Peak
 from likelier.errors import Array
-from likelier.target import log_mass
+from likelier.peaks import log_mass
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,7 +45,9 @@ class Posterior(Tabular):
     @cached_property
     def mode(self) -> Mapping[str, float]:
         """The values at which the joint density is highest."""
-        return by_name(self.mean, self._target.likelihood.run(self._target.mode))
+        draw = partial(self._draw, rng=np.random.default_rng(0))
+        target = self._target
+        return by_name(self.mean, target.likelihood.run(lambda: target.mode(draw)))
 
     @property
     def log_evidence(self) -> float:
@@ -149,7 +151,7 @@ class Posterior(Tabular):
 
     def _quantiles(self, of: str | Function) -> Quantiles:
         values, weights = self._weighted(of)
-        order = np.argsort(values, kind="stable")
+        order = np.argsort(values)
         values, weights = values[order], weights[order] / weights.sum()
         below = np.cumsum(weights) - weights / 2
         return lambda probability: np.interp(probability, below, values)
@@ -175,12 +177,17 @@ def _shortest(
         below = (1 - level) * expit(logit)
         return quantile(below + level) - quantile(below)
 
-    # The width changes so little near its minimum that it must be smoothed.
     logits = np.linspace(-12, 12, 481)
-    best = logits[width(logits).argmin()]
     shifts = np.linspace(-0.8, 0.8, 1601)
-    smooth = np.polyval(np.polyfit(shifts, width(best + shifts), 4), shifts)
-    below = (1 - level) * expit(best + shifts[smooth.argmin()])
+    nearby = logits[width(logits).argmin()] + shifts
+    widths = width(nearby)
+    # The width changes so little near its minimum that it must be smoothed, unless
+    # the minimum is a corner that stands clear of the noise.
+    best = np.polyval(np.polyfit(shifts, widths, 4), shifts).argmin()
+    noise = np.median(abs(np.diff(widths[::50], 4)))
+    if widths[best] > widths.min() + 2 * noise + 1e-5 * widths.min():
+        best = widths.argmin()
+    below = (1 - level) * expit(nearby[best])
     low, high = quantile([below, below + level]).tolist()
     for ends in (support[0], quantile(level)), (quantile(1 - level), support[1]):
         if ends[1] - ends[0] < (high - low) * (1 + 1e-6):
