@@ -41,30 +41,19 @@ def slices(surface: Surface, peak: Peak) -> Slices:
     distances = surface.unit(peak.z)[:, None] * RUNGS
     points, heights = surface.along_axes(peak.z, distances)
     loss = peak.height - heights
-    near = RUNGS <= 0.3
     # An unbounded parameter may be a log itself, where a tenth more is a long way.
     close = np.where(surface.bounded, 0.3, 0.1)[:, None, None] >= RUNGS
-    candidates = np.where(close, loss, 0).max(axis=-1) < 1e-3 + peak.margin
+    level = np.where(close, loss, 0).max(axis=-1) < 1e-3 + peak.margin
+    for i, side in np.argwhere(level):
+        if surface.fence_off(points[i, side, -1], only=i):
+            return Slices(level, distances[:, :2], surface.held_back(peak.z), False)
 
-    # Far out, formulas drown in rounding noise and then overflow. Only the
-    # rungs before that have a say.
-    noise = np.full(loss.shape, peak.noise)
-    if candidates.any():
-        measured = surface.noise(points[candidates][:, ~near])
-        noise[candidates[..., None] & ~near] += np.maximum.accumulate(measured, -1).flat
-        noise[candidates[..., None] & near] += measured[:, :1].repeat(near.sum())
-    trusted = noise < 1e-3 + peak.noise
-    # Not all rounding shows as noise. But once a curve has levelled off far from
-    # zero, nothing that happens further out is real.
-    outward = np.outer(peak.z, [-1, 1]) > 10
-    wobble = np.where(close, abs(loss), 0).max(axis=-1)
-    levelled = outward & (wobble < 3e-5 + peak.margin)
-    trusted &= ~levelled[..., None]
-    is_open = candidates & ~(trusted & (loss > 1e-7 + 20 * noise)).any(axis=-1)
-
-    gain = np.where(trusted, -loss - 4 * noise, 0)
-    higher = points.reshape(-1, len(peak.z))[gain.argmax()]
-    if not (gain.max() > 1e-8 and surface.noise(higher) < gain.max()):
+    # Far beyond a level stretch, an impossible point is only overflow.
+    far_out = (abs(points).sum(axis=-1, where=points != peak.z) > 30) & ~close
+    falls = (loss > peak.margin + surface.blur(peak.z)) & ~(far_out & (loss == np.inf))
+    is_open = level & ~falls.any(axis=-1)
+    higher = points.reshape(-1, len(peak.z))[loss.argmin()]
+    if not -loss.min() > 1e-8 + 4 * peak.noise + surface.blur(higher):
         higher = None
     within = np.cumprod(loss < 0.2, axis=-1).sum(axis=-1)
     width = np.take_along_axis(distances, np.maximum(within - 1, 0), axis=1)
@@ -87,11 +76,14 @@ def ascend(
     axes: Array | None = None,
     tolerance: float = 1e-10,
     leaps: int = 100,
+    wary: bool = False,
 ) -> Peak:
-    """The best peak above `starts`, smooth or not."""
+    """The best peak above `starts`, smooth or not, and not made by rounding error."""
     peak = max(
         climb(surface, starts, axes, tolerance, 100), key=lambda peak: peak.height
     )
+    if (wary or peak.kind != "regular") and surface.fence_off(peak.z):
+        return ascend(surface, surface.held_back(starts), axes, tolerance, leaps, wary)
     behind = peak.z
     for _ in range(leaps):
         if peak.kind != "unfinished":
@@ -143,14 +135,16 @@ def drag(
     can be higher, so the result lies exactly on the profile.
     """
 
+    def value(z: Array) -> Array:
+        return quantity(surface.held_back(z))
+
     def strain(z: Array) -> Array:
-        return np.nan_to_num(
-            ((quantity(z) - goal) / slack) ** 2 / 2, nan=np.inf, posinf=np.inf
-        )
+        stretch = (value(z) - goal) / slack
+        return np.where(np.isnan(stretch), np.inf, stretch**2 / 2)
 
     tethered = replace(surface, function=lambda z: surface.function(z) - strain(z))
-    peak = ascend(tethered, starts, axes, tolerance=1e-8, leaps=20)
-    at = peak.z[None]
+    peak = ascend(tethered, starts, axes, tolerance=1e-8, leaps=20, wary=True)
+    at = surface.held_back(peak.z[None])
     height = peak.height + strain(at)[0]
     axes = peak.axes if peak.curved else None
-    return Dragged(peak.z, quantity(at)[0], height, peak.noise, axes)
+    return Dragged(at[0], value(at)[0], height, peak.noise, axes)

@@ -60,13 +60,10 @@ class _Climbers:
         count, k = starts.shape
         self.index = np.arange(count)
         self.z = starts.copy()
-        self.previous = starts.copy()
         unit = surface.unit(starts)[:, :, None]
         self.axes = unit * np.eye(k) if axes is None else np.tile(axes, (count, 1, 1))
         self.length = np.sqrt(((self.axes / unit) ** 2).sum(axis=1))
         self.noise = np.full(count, 1e-14)
-        self.gain = np.full(count, np.inf)
-        self.moved = np.zeros(count)
         self.reach = np.full(count, LONGEST_STEP)
         self.idle = np.zeros(count, int)
 
@@ -114,15 +111,7 @@ def climb(
         directions *= unit
         longest = abs(step).max(axis=1)
 
-        # A long step into rounding noise is no gain: take it back.
-        fooled = (now.moved > 0.02) & (noise > 1e-8 + 0.03 * now.gain + 3 * now.noise)
-        if fooled.any():
-            now.z[fooled] = now.previous[fooled]
-            now.reach[fooled] = now.moved[fooled] / 4
-            now.moved[fooled] = 0
-        real = ~fooled
-        now.axes[real] = (directions * length[:, None])[real]
-        now.length[real], now.noise[real] = length[real], noise[real]
+        now.axes, now.length, now.noise = directions * length[:, None], length, noise
 
         # With so little left to gain, a far leap could only win by rounding error.
         cautious = np.clip(2.5 * longest, 1e-14, now.reach)
@@ -135,7 +124,7 @@ def climb(
             abs(now.z) > 0.9 * surface.farthest
         ).any(axis=1)
         stopped = arrived | runaway | (now.idle >= 3) | (height == -np.inf)
-        done = (real & stopped) | (round_ == rounds - 1)
+        done = stopped | (round_ == rounds - 1)
         if done.any():
             last = (directions @ step[:, :, None])[:, :, 0]
             short = longest < 0.01 + 10 * tolerance**0.5
@@ -152,8 +141,8 @@ def climb(
                 break
             now.keep(~done)
             height, step, directions = height[~done], step[~done], directions[~done]
-            enough, real = enough[~done], real[~done]
-        _step_up(surface, now, height, step, directions, enough, real)
+            enough = enough[~done]
+        _step_up(surface, now, height, step, directions, enough)
     return [peaks[i] for i in range(len(starts))]
 
 
@@ -186,7 +175,6 @@ def _step_up(
     step: Array,
     directions: Array,
     enough: Array,
-    allowed: Array,
 ) -> None:
     reach = now.reach[:, None, None]
     longest = np.minimum(abs(step).max(axis=1)[:, None, None], reach)
@@ -195,14 +183,12 @@ def _step_up(
     points = now.z[:, None] + fan @ directions.mT
     heights = surface(points)
     best = np.arange(len(fan)), heights.argmax(axis=1)
-    now.gain = heights[best] - height
-    better = (now.gain > 0) & allowed
-    now.previous = now.z
-    now.z = np.where(better[:, None], points[best], now.z)
-    now.moved = abs(fan[best]).max(axis=1) * better
-    now.idle = np.where(now.gain > enough, 0, now.idle + 1)
-    reach = np.where(better, 64 * now.moved, longest[:, 0, 0] / 32)
-    now.reach = np.where(allowed, np.clip(reach, 1e-14, LONGEST_STEP), now.reach)
+    gain = heights[best] - height
+    now.z = np.where(gain[:, None] > 0, points[best], now.z)
+    now.idle = np.where(gain > enough, 0, now.idle + 1)
+    moved = abs(fan[best]).max(axis=1)
+    reach = np.where(gain > 0, 64 * moved, longest[:, 0, 0] / 32)
+    now.reach = np.clip(reach, 1e-14, LONGEST_STEP)
 
 
 def _second_look(

@@ -20,7 +20,7 @@ from likelier.fit import Fit
 from likelier.functions import Function
 from likelier.intervals import Intervals
 from likelier.likelihood import Likelihood
-from likelier.opening import try_out
+from likelier.opening import surface_of, try_out
 from likelier.profiles import rivals
 from likelier.results import ByName, by_name, read_only
 from likelier.scales import Scale
@@ -138,9 +138,7 @@ def _fit(likelihood: Likelihood, scale: Scale, x: Array, n: int | None) -> Fit:
 
     typical, curve = abs(x) + (x == 0), None
     if len(names) == 1 and likelihood.begin(x):
-        surface = Surface(
-            partial(likelihood.on_free_scale, scale), scale.bounded, typical
-        )
+        surface = surface_of(likelihood, scale, x, typical)
         curve = draw_curve(surface, float(scale.free(x)[0]))
     if curve:
         likelihood.anchor(scale.natural(curve.shoulder[0]), curve.shoulder[1])

@@ -9,9 +9,18 @@ import numpy as np
 from likelier.climbing import climb
 from likelier.errors import Array, InferenceError
 from likelier.likelihood import Likelihood
+from likelier.rounding import Fenced
 from likelier.scales import Scale
 from likelier.search import bumps
 from likelier.surface import Surface
+
+
+def surface_of(
+    likelihood: Likelihood, scale: Scale, start: Array, typical: Array
+) -> Surface:
+    heights = partial(likelihood.on_free_scale, scale)
+    fenced = Fenced(heights, scale.free(scale.inside(start)))
+    return Surface(fenced, scale.bounded, typical, fenced)
 
 
 def try_out(
@@ -26,10 +35,11 @@ def try_out(
     That point is `start` if the data are possible there, and otherwise the best
     of those from `elsewhere`.
     """
-    surface = Surface(partial(likelihood.on_free_scale, scale), scale.bounded, typical)
+    surface = surface_of(likelihood, scale, start, typical)
     if not likelihood.begin(start):
         start = likelihood.possible_among(elsewhere(surface), start)
     z = scale.free(scale.inside(start))
+    surface = surface_of(likelihood, scale, start, typical)
     nearby = scale.natural(surface.near(z))
     if not likelihood.probe(nearby):
         # Perhaps only whole numbers, or only this round number, are possible.
@@ -53,7 +63,7 @@ def _refuse_if_not_a_log_likelihood(surface: Surface, start: Array) -> None:
         values = surface.function(z)
         return np.where(np.isfinite(values), -values, -np.inf)
 
-    flipped = replace(surface, function=negated)
+    flipped = replace(surface, function=negated, fences=None)
     (valley,) = climb(flipped, start[None], rounds=40)
     bottom = -valley.height
     if 0 <= bottom < 1e-8 * heights.max() and valley.kind != "regular":

@@ -121,15 +121,23 @@ class Walk:
 
     def end(self, floor: float, longest_step: float = np.inf) -> Dragged:
         """Where the profile falls to `floor`; its value is `inf` if it never does."""
+        centre = self.quantity(self.summit.home[None])[0]
+        end = self._follow(floor, longest_step)
+        if end.value < np.inf and (nearer := self.surface.drawn_in(end.z)):
+            # An end that moves with a fence is only where rounding error begins.
+            slack = 0.003 * (abs(end.value - centre) or 1)
+            again = drag(nearer, self.quantity, end.z[None], end.value, slack)
+            if again.value < end.value - slack or again.height < floor - 0.05:
+                return replace(end, value=np.inf)
+        return end
+
+    def _follow(self, floor: float, longest_step: float) -> Dragged:
         step = first_step = min(self._set_out(floor), longest_step / 4)
         level, stuck, change = 0, 0, 0.0
         for count in range(200):
             step, last = min(step, longest_step), self.last
             reached = self.to(last.value + step, step / 10)
-            if reached.noise > 1e-3 + self.summit.peak.margin:
-                if level:
-                    return replace(last, value=np.inf)
-            elif reached.height < floor:
+            if reached.height < floor:
                 crossing = self._cross(floor, step, reached)
                 if abs(crossing.height - floor) < 1e-4 + 10 * crossing.noise:
                     other = self._other_branch(crossing, step / 10, floor)
@@ -149,8 +157,6 @@ class Walk:
             stuck = stuck + 1 if moved < 1e-4 else 0
             if level >= 2:
                 return replace(self.last, value=np.inf)
-            if stuck >= 3 and reached.noise > 1e-3 + self.summit.peak.margin:
-                break
             if stuck >= 3:
                 return self.last
             step = 2 * step if moved > 0.5 else step / 16

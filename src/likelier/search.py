@@ -63,7 +63,16 @@ def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
         best = better or best
         if fruitless >= (1 if best.usable and (tidy or not best.limit.any()) else 3):
             break
-    return replace(best, others=others)
+    if surface.fences and best.usable:
+        surface.fences.origin = best.home
+    close = [peak for peak in others if peak.height > best.peak.height - 10]
+    return replace(best, others=[peak for peak in close if _is_real(surface, peak)])
+
+
+def _is_real(surface: Surface, peak: Peak) -> bool:
+    if peak.kind != "regular":
+        surface.fence_off(peak.z)
+    return bool((surface.held_back(peak.z) == peak.z).all())
 
 
 def _is_near_spike(peak: Peak, best: Peak) -> bool:
@@ -90,9 +99,7 @@ def _improve(surface: Surface, best: Summit, found: list[Peak]) -> Summit | None
     bar = best.peak.height + 10 * best.peak.margin
     higher = [p for p in found if p.kind != "runaway" and p.height - p.margin > bar]
     for peak in sorted(higher, key=lambda peak: -peak.height)[:4]:
-        # Further out than a limit that was already reached there is only rounding.
-        z = np.where(best.limit * (peak.z - best.peak.z) > 0, best.peak.z, peak.z)
-        summit = settle(surface, ascend(surface, z[None]))
+        summit = settle(surface, ascend(surface, peak.z[None]))
         if summit.peak.kind != "runaway" and summit.peak.height > bar:
             return summit
     return None
@@ -154,7 +161,10 @@ def settle(surface: Surface, peak: Peak) -> Summit:
         if moved.kind in ("regular", "runaway", "unfinished"):
             return settle(surface, moved)
         peak, view = moved, slices(surface, moved)
-    if view.spike:
+    nearer = surface.drawn_in(peak.z)
+    if view.spike or (
+        nearer and ascend(nearer, peak.z[None]).height < peak.height - 0.01
+    ):
         return settle(surface, replace(peak, kind="runaway"))
 
     idle = view.open[:, 0] & view.open[:, 1]
@@ -163,7 +173,7 @@ def settle(surface: Surface, peak: Peak) -> Summit:
     home = peak.z + inward
     held = idle | (limit != 0)
     if held.any():
-        peak = _over_the_rest(surface, _out_of_the_noise(surface, peak, inward), held)
+        peak = _over_the_rest(surface, peak, held)
 
     ridge = none.copy()
     if len(ridge) > 1 and not idle.any():
@@ -189,19 +199,6 @@ def _is_made_up_for(
     end = drag(surface, lambda z: z[:, i], start[None], peak.z[i] + move, slack)
     kept_up = abs(end.value - peak.z[i] - move) < slack
     return kept_up and end.height > peak.height - peak.margin
-
-
-def _out_of_the_noise(surface: Surface, peak: Peak, inward: Array) -> Peak:
-    """Step back from a limit to where the height is as good, and better known."""
-    if peak.noise < 5e-7:
-        return peak
-    z = peak.z + np.linspace(0, 0.6, 40)[:, None] * inward
-    noise = np.maximum.accumulate(surface.noise(z)[::-1])[::-1]
-    best = (noise < 5e-7).argmax()
-    height = float(surface(z[best]))
-    if height < peak.height - peak.margin:
-        return peak
-    return replace(peak, z=z[best], height=height, noise=float(noise[best]))
 
 
 def _over_the_rest(surface: Surface, peak: Peak, held: Array) -> Peak:

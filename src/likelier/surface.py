@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from likelier.errors import Array
+from likelier.rounding import Fenced
 from likelier.scales import FARTHEST
 
 # Tiny moves change nothing but rounding errors. Whatever a straight line
@@ -24,12 +25,14 @@ class Surface:
         function: Rows of points in, heights out; `-inf` where impossible.
         bounded: Which coordinates are logs or logits.
         typical: The rough size of each other coordinate.
+        fences: What keeps the log-likelihood within it from rounding error.
         grain: A relative change in a coordinate that only stirs the rounding errors.
     """
 
     function: Callable[[Array], Array]
     bounded: Array
     typical: Array
+    fences: Fenced | None = None
     grain: float = 1e-12
 
     def __call__(self, z: Array) -> Array:
@@ -63,7 +66,25 @@ class Surface:
             points[:, ~held] = rows
             return self.function(points)
 
-        return Surface(function, self.bounded[~held], self.typical[~held], self.grain)
+        return Surface(
+            function, self.bounded[~held], self.typical[~held], None, self.grain
+        )
+
+    def fence_off(self, end: Array, only: int | None = None) -> bool:
+        """Does rounding error lie on the way to `end`? If so, it no longer will."""
+        return self.fences is not None and self.fences.fence_off(end, only)
+
+    def blur(self, z: Array) -> float:
+        """The rounding error to allow for, beyond what can be measured at `z`."""
+        return 0 if self.fences is None else self.fences.blur
+
+    def drawn_in(self, z: Array) -> "Surface | None":
+        """The surface with nearer fences, to see if a result at `z` depends on them."""
+        nearer = self.fences and self.fences.drawn_in(z)
+        return nearer and replace(self, function=nearer, fences=nearer)
+
+    def held_back(self, z: Array) -> Array:
+        return z if self.fences is None else self.fences.held_back(z)
 
     def sized_at(self, z: Array) -> "Surface":
         """Enlarge the typical size of any coordinate too small to be felt."""

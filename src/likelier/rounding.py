@@ -1,0 +1,111 @@
+"""Keeping a search out of places where rounding error has ruined the heights.
+
+Formulas such as `gammaln(size + y) - gammaln(size)` and `1 - exp(-rate)` lose
+their digits as a parameter heads for a limit. The heights level off, then turn
+noisy, and then turn smooth again but quite wrong. So no single point can be
+judged, only the path to it. Where noise begins along a path, a fence goes up,
+and beyond it the height stays as it was at the fence.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from likelier.errors import Array
+
+TOLERATED = 2e-6  # noise in a log-likelihood
+# Whatever a cubic through these unevenly spaced heights leaves unexplained is noise.
+_SHAKES = np.array([-1, -0.62, -0.17, 0.29, 0.71, 1.13]) * 1e-4
+_CUBIC = np.vander(_SHAKES * 1e4, 4)
+_UNEXPLAINED = np.eye(len(_SHAKES)) - _CUBIC @ np.linalg.pinv(_CUBIC)
+# A coordinate may be a logarithm, with all its trouble below 60, or may not.
+_DISTANCES = np.append(np.arange(1, 60, 1.5), 2.0 ** np.arange(6, 70))
+_SHRINKING = 3.0 ** -np.arange(3, 34)
+
+
+class Fenced:
+    """Heights for rows of points, with each coordinate held within its fences.
+
+    Attributes:
+        origin: A point at which the heights can be believed.
+        grain: The relative rounding error of ordinary arithmetic, or more.
+    """
+
+    def __init__(self, function: Callable[[Array], Array], origin: Array):
+        self.origin, self.grain = origin, 1e-11
+        self._function = function
+        self._fences: list[tuple[int, float, float]] = []
+
+    def __call__(self, z: Array) -> Array:
+        return self._function(self.held_back(z))
+
+    def held_back(self, z: Array) -> Array:
+        for i, edge, limit in self._fences:
+            z = z.copy()
+            beyond = (z[..., i] - edge) * (limit - z[..., i]) > 0
+            z[..., i] = np.where(beyond, edge, z[..., i])
+        return z
+
+    @property
+    def blur(self) -> float:
+        return 3 * TOLERATED if self._fences else 0
+
+    def drawn_in(self, z: Array) -> "Fenced | None":
+        """A copy in which the fences that `z` touches are nearer, if there are any."""
+        nearer, z = Fenced(self, self.origin), self.held_back(z)
+        for i, edge, limit in self._fences:
+            if abs(z[i] - edge) < 0.01 * abs(edge):
+                inward = 0.1 * np.copysign(edge, edge - limit)
+                nearer._fences.append((i, edge + inward, limit))
+        return nearer if nearer._fences else None
+
+    def fence_off(self, end: Array, only: int | None = None) -> bool:
+        """Inspect the path to `end`, and say whether it needed a new fence.
+
+        The path is from the origin, in all coordinates or in `only` one.
+        """
+        start, end = self.origin, self.held_back(end)
+        if only is not None:
+            start = np.where(np.arange(len(end)) == only, start, end)
+        path = _path(start, end)
+        if len(path) < 6:
+            return False
+        steps = np.gradient(path, axis=0)
+        heights, noise = self._shaken(path, steps)
+        usual = np.minimum.accumulate(np.maximum(noise, np.roll(noise, -1)))
+        noisy = noise < np.inf
+        noisy &= noise > TOLERATED + self.grain * abs(heights) + 100 * usual
+        # A corner in the function can pass for noise, but not twice running.
+        (onsets,) = np.nonzero(noisy[1:-1] & noisy[2:])
+        if not len(onsets):
+            return False
+        sound, spoilt = onsets[0], onsets[0] + 2
+        # To blame is the coordinate whose return to the start quietens it most.
+        back = np.eye(len(end), dtype=bool)
+        trials = np.where(back, start, path[spoilt]), steps[spoilt] * ~back
+        shrunk = abs(path[spoilt]) < 1e-3 * abs(start)
+        moved = (abs(path[spoilt] - start) > 4) | shrunk
+        i = int(np.where(moved, self._shaken(*trials)[1], np.inf).argmin())
+        if not moved[i]:
+            return False
+        limit = 0 if shrunk[i] else np.copysign(np.inf, end[i] - start[i])
+        self._fences.append((i, path[sound, i], limit))
+        return True
+
+    def _shaken(self, z: Array, steps: Array) -> tuple[Array, Array]:
+        """Heights, and their noise under small parts of these steps."""
+        points = z[:, None] + _SHAKES[:, None] * steps[:, None]
+        heights = self(points.reshape(-1, z.shape[1])).reshape(len(z), -1)
+        noise = abs((heights - heights[:, :1]) @ _UNEXPLAINED).max(axis=1)
+        return heights[:, 0], np.nan_to_num(noise, nan=np.inf, posinf=np.inf)
+
+
+def _path(start: Array, end: Array) -> Array:
+    """Points on a straight line, closest where a formula may be breaking down."""
+    length = abs(end - start).max()
+    shares = _DISTANCES[length > _DISTANCES] / length
+    nearest = np.min(abs(end / start), where=end * start > 0, initial=1)
+    left = _SHRINKING[nearest < _SHRINKING]
+    if len(left) > 6:  # a coordinate all but vanishes, like a rate with no bounds
+        shares = np.append(shares[shares < 1 - left[0]], 1 - left)
+    return start + np.append(shares, 1)[:, None] * (end - start)
