@@ -50,10 +50,10 @@ def slices(surface: Surface, peak: Peak) -> Slices:
 
     # Far beyond a level stretch, an impossible point is only overflow.
     far_out = (abs(points).sum(axis=-1, where=points != peak.z) > 30) & ~close
-    falls = (loss > peak.margin + surface.blur(peak.z)) & ~(far_out & (loss == np.inf))
+    falls = (loss > peak.margin + 10 * surface.blur(points)) & ~(far_out & (loss == np.inf))
     is_open = level & ~falls.any(axis=-1)
     higher = points.reshape(-1, len(peak.z))[loss.argmin()]
-    if not -loss.min() > 1e-8 + 4 * peak.noise + surface.blur(higher):
+    if not -loss.min() > 1e-8 + 4 * peak.noise + 10 * surface.blur(higher):
         higher = None
     within = np.cumprod(loss < 0.2, axis=-1).sum(axis=-1)
     width = np.take_along_axis(distances, np.maximum(within - 1, 0), axis=1)
@@ -99,7 +99,8 @@ def ascend(
     for _ in range(5):
         if peak.kind != "rough" or peak.height == -np.inf:
             break
-        z = scramble(surface, peak.z, np.diag(widths(surface, peak)), tolerance / 100)
+        axes = np.diag(widths(surface, peak))
+        z = scramble(surface, peak.z, axes, tolerance / 100 + 10 * peak.noise)
         (after,) = climb(surface, z[None], None, tolerance)
         gain = after.height - peak.height
         if gain < 10 * after.noise:

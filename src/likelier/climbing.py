@@ -164,7 +164,7 @@ def _survey(
         steep = 1e4 * stride(now.noise)[:, None] ** 2
         largest = np.where(possible, abs(rises), 0).max(axis=1, keepdims=True)
         rises = np.where(possible, rises, -steep - largest)
-    noise = np.minimum(noise_in(near), 1e200)
+    noise = np.minimum(noise_in(near), 1e200) + surface.blur(now.z)
     return near[:, 0], noise, blocked, *derivatives(rises, k)
 
 

@@ -39,6 +39,10 @@ class Fenced:
     def __call__(self, z: Array) -> Array:
         return self._function(self.held_back(z))
 
+    @property
+    def exist(self) -> bool:
+        return bool(self._fences)
+
     def held_back(self, z: Array) -> Array:
         for i, edge, limit in self._fences:
             z = z.copy()
@@ -46,17 +50,19 @@ class Fenced:
             z[..., i] = np.where(beyond, edge, z[..., i])
         return z
 
-    @property
-    def blur(self) -> float:
-        return 3 * TOLERATED if self._fences else 0
+    def blur(self, z: Array) -> Array:
+        """The noise to expect at each point, which is not always there to measure."""
+        near = np.zeros(z.shape[:-1], bool)
+        for i, edge, limit in self._fences:
+            near |= (z[..., i] - _inward(edge, limit, 0.3)) * (limit - z[..., i]) > 0
+        return TOLERATED / 2 * near
 
     def drawn_in(self, z: Array) -> "Fenced | None":
         """A copy in which the fences that `z` touches are nearer, if there are any."""
         nearer, z = Fenced(self, self.origin), self.held_back(z)
         for i, edge, limit in self._fences:
             if abs(z[i] - edge) < 0.01 * abs(edge):
-                inward = 0.1 * np.copysign(edge, edge - limit)
-                nearer._fences.append((i, edge + inward, limit))
+                nearer._fences.append((i, _inward(edge, limit, 0.1), limit))
         return nearer if nearer._fences else None
 
     def fence_off(self, end: Array, only: int | None = None) -> bool:
@@ -73,7 +79,7 @@ class Fenced:
         steps = np.gradient(path, axis=0)
         heights, noise = self._shaken(path, steps)
         usual = np.minimum.accumulate(np.maximum(noise, np.roll(noise, -1)))
-        noisy = noise < np.inf
+        noisy = (noise < np.inf) & (heights > heights[0] - 1e4)
         noisy &= noise > TOLERATED + self.grain * abs(heights) + 100 * usual
         # A corner in the function can pass for noise, but not twice running.
         (onsets,) = np.nonzero(noisy[1:-1] & noisy[2:])
@@ -98,6 +104,10 @@ class Fenced:
         heights = self(points.reshape(-1, z.shape[1])).reshape(len(z), -1)
         noise = abs((heights - heights[:, :1]) @ _UNEXPLAINED).max(axis=1)
         return heights[:, 0], np.nan_to_num(noise, nan=np.inf, posinf=np.inf)
+
+
+def _inward(edge: float, limit: float, share: float) -> float:
+    return edge + share * np.copysign(edge, edge - limit)
 
 
 def _path(start: Array, end: Array) -> Array:

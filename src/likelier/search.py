@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from likelier.ascent import ascend, drag, slices, widths
-from likelier.climbing import Peak, climb
+from likelier.climbing import LONGEST_STEP, Peak, climb
 from likelier.errors import Array
 from likelier.scales import Scale
 from likelier.surface import Surface
@@ -55,7 +55,10 @@ def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
             heights = surface(cloud).reshape(groups, -1)
             chosen = heights.argmax(axis=1) + 24 * np.arange(groups)
             seeds = np.vstack([seeds, cloud[chosen[heights.max(axis=1) > -np.inf]]])
-        found = climb(surface, seeds, rounds=80) if len(seeds) else []
+        # Long steps cross valleys quickly, but can land on a plateau.
+        longest = 0.25 if attempt % 2 else LONGEST_STEP
+        seeds = np.vstack([seeds, start])
+        found = climb(surface, seeds, rounds=80, longest_step=longest)
         found = [peak for peak in found if not _is_near_spike(peak, best.peak)]
         others += [best.peak, *found]
         better = _improve(surface, best, found)
@@ -90,17 +93,14 @@ def _is_near_spike(peak: Peak, best: Peak) -> bool:
 
 def _improve(surface: Surface, best: Summit, found: list[Peak]) -> Summit | None:
     # A spike is not a peak, however high: any regular peak beats it.
-    if best.peak.kind in ("runaway", "unfinished"):
-        regular = [peak for peak in found if peak.kind == "regular"]
-        if best.peak.kind == "unfinished":
-            regular = [peak for peak in regular if peak.height > best.peak.height]
-        top = max(regular, key=lambda peak: peak.height, default=None)
-        return settle(surface, top) if top else None
-    bar = best.peak.height + 10 * best.peak.margin
+    is_spike = best.peak.kind == "runaway"
+    bar = -np.inf if is_spike else best.peak.height + 10 * best.peak.margin
     higher = [p for p in found if p.kind != "runaway" and p.height - p.margin > bar]
-    for peak in sorted(higher, key=lambda peak: -peak.height)[:4]:
+    higher.sort(key=lambda peak: (is_spike and peak.kind != "regular", -peak.height))
+    for peak in higher[: 1 if is_spike else 4]:
         summit = settle(surface, ascend(surface, peak.z[None]))
-        if summit.peak.kind != "runaway" and summit.peak.height > bar:
+        real = summit.peak.curved if is_spike else summit.peak.kind != "runaway"
+        if real and summit.peak.height > bar:
             return summit
     return None
 

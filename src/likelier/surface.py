@@ -74,9 +74,8 @@ class Surface:
         """Does rounding error lie on the way to `end`? If so, it no longer will."""
         return self.fences is not None and self.fences.fence_off(end, only)
 
-    def blur(self, z: Array) -> float:
-        """The rounding error to allow for, beyond what can be measured at `z`."""
-        return 0 if self.fences is None else self.fences.blur
+    def blur(self, z: Array) -> Array | float:
+        return self.fences.blur(z) if self.fences and self.fences.exist else 0
 
     def drawn_in(self, z: Array) -> "Surface | None":
         """The surface with nearer fences, to see if a result at `z` depends on them."""
