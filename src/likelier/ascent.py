@@ -1,7 +1,6 @@
 """Finishing a climb: corners, edges, and coordinates that go to their limits."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -46,11 +45,13 @@ def slices(surface: Surface, peak: Peak) -> Slices:
     level = np.where(close, loss, 0).max(axis=-1) < 1e-3 + peak.margin
     for i, side in np.argwhere(level):
         if surface.fence_off(points[i, side, -1], only=i):
-            return Slices(level, distances[:, :2], surface.held_back(peak.z), False)
+            return slices(surface, peak)
 
     # Far beyond a level stretch, an impossible point is only overflow.
     far_out = (abs(points).sum(axis=-1, where=points != peak.z) > 30) & ~close
-    falls = (loss > peak.margin + 10 * surface.blur(points)) & ~(far_out & (loss == np.inf))
+    falls = (loss > peak.margin + 10 * surface.blur(points)) & ~(
+        far_out & (loss == np.inf)
+    )
     is_open = level & ~falls.any(axis=-1)
     higher = points.reshape(-1, len(peak.z))[loss.argmin()]
     if not -loss.min() > 1e-8 + 4 * peak.noise + 10 * surface.blur(higher):
@@ -76,76 +77,46 @@ def ascend(
     axes: Array | None = None,
     tolerance: float = 1e-10,
     leaps: int = 100,
-    wary: bool = False,
 ) -> Peak:
     """The best peak above `starts`, smooth or not, and not made by rounding error."""
-    peak = max(
-        climb(surface, starts, axes, tolerance, 100), key=lambda peak: peak.height
-    )
-    if (wary or peak.kind != "regular") and surface.fence_off(peak.z):
-        return ascend(surface, surface.held_back(starts), axes, tolerance, leaps, wary)
-    behind = peak.z
+    while True:
+        peak = follow(surface, starts, axes, tolerance, leaps)
+        if peak.kind == "regular" or not surface.fence_off(peak.z):
+            return round_off(surface, peak, tolerance)
+
+
+def follow(
+    surface: Surface, starts: Array, axes: Array | None, tolerance: float, leaps: int
+) -> Peak:
+    """Climb, and where that creeps along a curved ridge, leap on the way it was going."""
+    peak = highest(climb(surface, surface.held_back(starts), axes, tolerance, 100))
+    behind, ahead = peak.z, np.array([0, 0.3, 1, 2.5])[:, None]
     for _ in range(leaps):
         if peak.kind != "unfinished":
             break
-        # Newton's method creeps along a curved ridge, so leap on the way it was going.
-        ahead = np.array([0, 0.3, 1, 2.5])[:, None]
+        # Many ridges are straighter on a log scale.
         ratio = np.where(surface.bounded, -1, peak.z / behind)
-        leap = np.where(
-            ratio > 0, peak.z * ratio**ahead, peak.z + ahead * (peak.z - behind)
-        )
-        landed = climb(surface, leap, peak.axes, tolerance, rounds=16)
-        behind, peak = peak.z, max(landed, key=lambda peak: peak.height)
+        straight_on = peak.z + ahead * (peak.z - behind)
+        leap = np.where(ratio > 0, peak.z * ratio**ahead, straight_on)
+        behind, peak = peak.z, highest(climb(surface, leap, peak.axes, tolerance, 16))
+    return peak
+
+
+def round_off(surface: Surface, peak: Peak, tolerance: float) -> Peak:
+    """Finish a climb that has stalled on a crease or an edge."""
     for _ in range(5):
         if peak.kind != "rough" or peak.height == -np.inf:
             break
-        axes = np.diag(widths(surface, peak))
-        z = scramble(surface, peak.z, axes, tolerance / 100 + 10 * peak.noise)
-        (after,) = climb(surface, z[None], None, tolerance)
+        enough = min(100 * tolerance, 1e-4) + 10 * peak.noise
+        z = scramble(surface, peak.z, np.diag(widths(surface, peak)), enough)
+        after = follow(surface, z[None], None, tolerance, leaps=20)
         gain = after.height - peak.height
-        if gain < 10 * after.noise:
-            break
-        peak = after
-        if gain < 1e-6:
+        if gain > 10 * after.noise:
+            peak = after
+        if not gain > 100 * enough:
             break
     return peak
 
 
-@dataclass(frozen=True)
-class Dragged:
-    """The highest point at which a quantity has some value: a point of its profile."""
-
-    z: Array
-    value: float
-    height: float
-    noise: float
-    axes: Array | None = None
-
-
-def drag(
-    surface: Surface,
-    quantity: Callable[[Array], Array],
-    starts: Array,
-    goal: float,
-    slack: float,
-    axes: Array | None = None,
-) -> Dragged:
-    """Pull a quantity towards `goal` on a spring, letting everything else adjust.
-
-    The quantity stops a little short. But no other point with that same value
-    can be higher, so the result lies exactly on the profile.
-    """
-
-    def value(z: Array) -> Array:
-        return quantity(surface.held_back(z))
-
-    def strain(z: Array) -> Array:
-        stretch = (value(z) - goal) / slack
-        return np.where(np.isnan(stretch), np.inf, stretch**2 / 2)
-
-    tethered = replace(surface, function=lambda z: surface.function(z) - strain(z))
-    peak = ascend(tethered, starts, axes, tolerance=1e-8, leaps=20, wary=True)
-    at = surface.held_back(peak.z[None])
-    height = peak.height + strain(at)[0]
-    axes = peak.axes if peak.curved else None
-    return Dragged(at[0], value(at)[0], height, peak.noise, axes)
+def highest(peaks: list[Peak]) -> Peak:
+    return max(peaks, key=lambda peak: peak.height)

@@ -6,13 +6,13 @@ correlations do not matter. And each round tries a fan of steps and keeps the
 best. SciPy's optimisers ask for one point at a time; this asks for batches.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from likelier.errors import Array
-from likelier.surface import Surface, derivatives, noise_in, stencil
+from likelier.surface import Surface, derivatives_from, noise_in, stencil
 
 LONGEST_STEP = 16.0  # in the surface's units
 # Each step of the fan is Newton's step times the first number, with its parts
@@ -33,6 +33,7 @@ class Peak:
         kind: "regular" for a round summit; "level" if some direction is flat or
             nearly so; "rough" at a corner, or the edge of what is possible;
             "unfinished" if still rising; "runaway" if rising without limit.
+        direct: Whether the way here was short, or curved only downwards.
     """
 
     z: Array
@@ -41,6 +42,7 @@ class Peak:
     axes: Array
     curved: bool
     kind: Literal["regular", "level", "rough", "unfinished", "runaway"]
+    direct: bool = True
 
     @property
     def margin(self) -> float:
@@ -66,6 +68,7 @@ class _Climbers:
         self.noise = np.full(count, 1e-14)
         self.reach = np.full(count, LONGEST_STEP)
         self.idle = np.zeros(count, int)
+        self.saddles = np.zeros(count, int)
 
     def keep(self, rows: Array) -> None:
         for name, value in vars(self).items():
@@ -102,6 +105,7 @@ def climb(
         step = np.where(
             (bends < -4 * floor) & (abs(step) < 1), np.copysign(1, step), step
         )
+        now.saddles += bends[:, 0] < -4 * floor[:, 0]
         promise = (step**2).sum(axis=1) / 2
         unit = surface.unit(now.z)[:, :, None]
         new_axes = (now.axes * legs[:, None]) @ turn * width[:, None]
@@ -137,6 +141,8 @@ def climb(
                     tops[i], top, now.noise[i], now.axes[i], now.length[i], ratio,
                     runaway[i], stopped[i], smooth[i], resolved[i],
                 )  # fmt: skip
+                if now.saddles[i] > 3:
+                    peaks[now.index[i]] = replace(peaks[now.index[i]], direct=False)
             if done.all():
                 break
             now.keep(~done)
@@ -153,7 +159,7 @@ def _survey(
     steps = (now.axes * legs[:, None]).mT
     # Along a nearly level axis we can jitter harder, and so see coarser rounding.
     extra = 1e-3 * ((now.length > 100)[:, None] @ steps)[:, 0]
-    around = now.z[:, None] + stencil(k)[0] @ steps
+    around = now.z[:, None] + stencil(k)[0][1:] @ steps
     heights = surface(np.concatenate([surface.jittered(now.z, extra), around], axis=1))
     near, rises = heights[:, : -around.shape[1]], heights[:, -around.shape[1] :]
     rises = rises - near[:, :1]
@@ -165,7 +171,7 @@ def _survey(
         largest = np.where(possible, abs(rises), 0).max(axis=1, keepdims=True)
         rises = np.where(possible, rises, -steep - largest)
     noise = np.minimum(noise_in(near), 1e200) + surface.blur(now.z)
-    return near[:, 0], noise, blocked, *derivatives(rises, k)
+    return near[:, 0], noise, blocked, *derivatives_from(rises, k)
 
 
 def _step_up(
@@ -220,14 +226,14 @@ def _judge(
     resolved: bool,
 ) -> Peak:
     smooth = smooth and bend.min() > 0.5 and bend.max() < np.inf
-    curved = bool(smooth and resolved and bend.max() < 30)
+    curved = bool(smooth and resolved and bend.max() < 1.2)
     if curved:
         # Two lengths of leg let us extrapolate to a leg of no length.
         axes = axes / np.sqrt(1 - (bend - 1) / 99)
     found = z, float(height), float(noise), axes
     if runaway or not stopped:
         return Peak(*found, False, "runaway" if runaway else "unfinished")
-    if curved and bend.max() < 1.5 and length.max() < 30:
+    if curved and length.max() < 30:
         return Peak(*found, True, "regular")
     return Peak(*found, curved, "level" if smooth else "rough")
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from likelier.curve import draw_curve
+from likelier.dragging import response
 from likelier.errors import (
     Array,
     InferenceError,
@@ -20,11 +22,11 @@ from likelier.fit import Fit
 from likelier.functions import Function
 from likelier.intervals import Intervals
 from likelier.likelihood import Likelihood
+from likelier.lookout import scattered
 from likelier.opening import surface_of, try_out
-from likelier.profiles import rivals
 from likelier.results import ByName, by_name, read_only
 from likelier.scales import Scale
-from likelier.search import Summit, find_summit, scattered, settle
+from likelier.search import Summit, find_summit, settle
 from likelier.surface import Surface
 
 MAX_PARAMETERS = 50
@@ -159,18 +161,30 @@ def _fit(likelihood: Likelihood, scale: Scale, x: Array, n: int | None) -> Fit:
     if at_limit.any() and np.isfinite(x).all():
         on_bound = likelihood.single(x)
         height = on_bound if abs(on_bound - height) < 1e-4 else height
-    axes = np.exp(scale.log_stretch(peak.z))[:, None] * peak.axes
-    axes[at_limit | (not peak.curved)] = np.nan
-    cov = axes @ axes.T + np.diag(np.where(at_limit, np.nan, 0))
+    stretch = np.where(at_limit, np.nan, np.exp(scale.log_stretch(peak.z)))
+    cov = _covariance(surface, summit) * stretch * stretch[:, None]
     return Fit(
         estimate=ByName(likelihood.named(x)),
         se=by_name(names, np.sqrt(cov.diagonal())),
         cov=read_only(cov),
         loglik=height,
         n=n or likelihood.n,
-        notes=_notes(likelihood, scale, surface, summit, x),
+        notes=_notes(likelihood, scale, surface, summit, x, cov),
         _intervals=Intervals(likelihood, scale, surface, summit, curve),
     )
+
+
+def _covariance(surface: Surface, summit: Summit) -> Array:
+    """On the free scale; NaN if the top is not round."""
+    peak, k = summit.peak, len(summit.limit)
+    if peak.curved:
+        return peak.axes @ peak.axes.T
+    cov = np.zeros((k, k))
+    for i in np.flatnonzero(summit.limit == 0):
+        cov[i] = response(surface, peak, itemgetter((..., i)))[:k]
+        if np.isnan(cov[i, i]):
+            return cov * np.nan
+    return (cov + cov.T) / 2
 
 
 def _refusal(likelihood: Likelihood, summit: Summit, x: Array) -> InferenceError:
@@ -210,7 +224,12 @@ def _refusal(likelihood: Likelihood, summit: Summit, x: Array) -> InferenceError
 
 
 def _notes(
-    likelihood: Likelihood, scale: Scale, surface: Surface, summit: Summit, x: Array
+    likelihood: Likelihood,
+    scale: Scale,
+    surface: Surface,
+    summit: Summit,
+    x: Array,
+    cov: Array,
 ) -> tuple[str, ...]:
     notes = []
     for name, value, limit in zip(likelihood.names, x, summit.limit, strict=True):
@@ -224,14 +243,14 @@ def _notes(
                 f"{name} has no finite estimate: the likelihood levels off as it "
                 f"goes to {value:g}. Use its profile interval."
             )
-    if not summit.peak.curved:
+    if not summit.peak.curved and np.isnan(cov).all():
         notes.append(
             "The maximum is at a corner, on a flat top or on the edge of what is "
             "possible, so there are no standard errors. Use profile intervals."
         )
     separate = [
         other
-        for other in rivals(summit, summit.peak.height - 1.92)
+        for other in summit.rivals(summit.peak.height - 1.92)
         if surface((other.z + summit.peak.z) / 2) < other.height
     ]
     if separate:

@@ -1,19 +1,22 @@
 """Profile intervals and curves for a fit, on the reader's own scale."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
 
 from likelier.climbing import stride
 from likelier.curve import Curve
+from likelier.dragging import Quantity, response
 from likelier.errors import Array, InferenceError
 from likelier.functions import Function, quantity
 from likelier.likelihood import Likelihood
-from likelier.profiles import Quantity, Walk, rivals, solve_ends, witness
+from likelier.profiles import solve_ends, witness
 from likelier.scales import Scale
 from likelier.search import Summit
 from likelier.surface import Surface
+from likelier.walk import Walk
 
 SIGNS = np.array([-1.0, 1.0])
 
@@ -56,7 +59,7 @@ class Intervals:
                 sign * values((self.summit.peak.z if np.isnan(z[0]) else z)[None])[0]
             )
             start = witness(
-                self.surface, self.summit, lambda z: sign * values(z), drop, known
+                self.surface, self.summit.peak, lambda z: sign * values(z), drop, known
             )
             return self._end(
                 values, sign, z if start is None else z * np.nan, drop, np.inf, start
@@ -75,8 +78,11 @@ class Intervals:
         moves = leg * peak.axes.T
         with np.errstate(all="ignore"):
             ends = values(np.array([peak.z, self.summit.home]))
-            if not (peak.curved and len(moves) and ends[0] == ends[1]):
+            if not (len(moves) and ends[0] == ends[1]):
                 return np.nan
+            if not peak.curved:
+                task = partial(response, self.surface, peak, values)
+                return float(self.likelihood.run(task)[-1] ** 0.5)
             slopes = (values(peak.z + moves) - values(peak.z - moves)) / (2 * leg)
         return float(np.linalg.norm(slopes))
 
@@ -155,8 +161,7 @@ class Intervals:
 
     def _solve(self, ends: Callable[[Array], Array], count: int, drop: float) -> Array:
         summit, peak = self.summit, self.summit.peak
-        simple = peak.kind == "regular" and not summit.limit.any()
-        if simple and not rivals(summit, peak.height - drop):
+        if summit.is_simple and not summit.rivals(peak.height - drop):
             return solve_ends(self.surface, peak, ends, count, drop)
         return np.full((count, len(peak.z)), np.nan)
 

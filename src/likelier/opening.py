@@ -9,9 +9,9 @@ import numpy as np
 from likelier.climbing import climb
 from likelier.errors import Array, InferenceError
 from likelier.likelihood import Likelihood
+from likelier.lookout import bumps
 from likelier.rounding import Fenced
 from likelier.scales import Scale
-from likelier.search import bumps
 from likelier.surface import Surface
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from likelier.ascent import ascend, widths
 from likelier.climbing import Peak, climb
 from likelier.errors import Array, InferenceError
-from likelier.search import bumps
+from likelier.lookout import bumps
 from likelier.surface import Surface
 
 ROUGHLY = 1e-2  # a peak only places the grid or the proposals

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from likelier.ascent import ascend, drag, slices, widths
+from likelier.ascent import ascend, slices
 from likelier.climbing import LONGEST_STEP, Peak, climb
+from likelier.dragging import Spring, drag
 from likelier.errors import Array
+from likelier.lookout import bumps, is_kinked, neighbours, scattered
 from likelier.scales import Scale
 from likelier.surface import Surface
 
@@ -21,7 +23,8 @@ class Summit:
         home: A nearby point with such coordinates drawn in to where they matter.
         idle: Which coordinates make no difference at all.
         ridge: Which can move freely, because others make up for them.
-        others: Every other peak that was met on the way.
+        others: Other high peaks that were met on the way.
+        kinked: Whether there are corners or steps at the peak, or near it.
     """
 
     peak: Peak
@@ -30,46 +33,78 @@ class Summit:
     idle: Array
     ridge: Array
     others: list[Peak] = field(default_factory=list)
+    kinked: bool = False
 
     @property
     def usable(self) -> bool:
         sound = self.peak.kind not in ("runaway", "unfinished")
         return sound and not (self.idle | self.ridge).any()
 
+    @property
+    def is_simple(self) -> bool:
+        return self.peak.kind == "regular" and not (self.kinked or self.limit.any())
+
+    def rivals(self, floor: float) -> list[Peak]:
+        """Lower peaks above `floor`, which an interval must therefore include.
+
+        A second peak of just the same height means that the labels can be swapped.
+        Then only the peak in hand is profiled.
+        """
+        peak, top = self.peak, self.peak.height - 1e-4
+        lower = {}
+        for other in self.others:
+            if other.kind in ("runaway", "unfinished") or other.height < floor:
+                continue
+            if other.height < top:
+                lower[round(other.height, 3)] = other
+            elif peak.kind == "regular":
+                if np.linalg.norm(np.linalg.pinv(peak.axes) @ (other.z - peak.z)) > 1:
+                    return []
+        return sorted(lower.values(), key=lambda other: -other.height)
+
 
 def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
     """Climb from `start`, then look around, harder if anything seems odd."""
-    rng = np.random.default_rng(0)
     best = settle(surface, ascend(surface, start[None]))
     others: list[Peak] = []
     fruitless = 0
     for attempt in range(8):
-        seeds = bumps(surface, best.peak)[:6]
-        tidy = best.usable and best.peak.curved and attempt == 0 and not len(seeds)
-        if tidy and not best.limit.any():
-            break
-        centres = [start, best.home if best.peak.kind != "runaway" else start]
-        groups = 2 if tidy else 6
-        for centre in centres:
-            cloud = scattered(surface, scale, centre, 24 * groups, rng)
-            heights = surface(cloud).reshape(groups, -1)
-            chosen = heights.argmax(axis=1) + 24 * np.arange(groups)
-            seeds = np.vstack([seeds, cloud[chosen[heights.max(axis=1) > -np.inf]]])
+        if not fruitless:
+            best = replace(best, kinked=best.usable and is_kinked(surface, best.peak))
+            seeds = bumps(surface, best.peak, 48 if best.kinked else 16)[:8]
+        if attempt == 0 and best.is_simple and best.peak.direct and not len(seeds):
+            return best
+        seeds = np.vstack([seeds, _other_starts(surface, scale, start, best, attempt)])
         # Long steps cross valleys quickly, but can land on a plateau.
         longest = 0.25 if attempt % 2 else LONGEST_STEP
-        seeds = np.vstack([seeds, start])
         found = climb(surface, seeds, rounds=80, longest_step=longest)
         found = [peak for peak in found if not _is_near_spike(peak, best.peak)]
-        others += [best.peak, *found]
+        others, seeds = [*others, best.peak, *found], seeds[:0]
         better = _improve(surface, best, found)
-        fruitless = 0 if better else fruitless + 1
-        best = better or best
-        if fruitless >= (1 if best.usable and (tidy or not best.limit.any()) else 3):
+        best, fruitless = (better, 0) if better else (best, fruitless + 1)
+        if fruitless >= (
+            1 if best.usable and best.peak.direct else 2 if best.usable else 4
+        ):
             break
     if surface.fences and best.usable:
         surface.fences.origin = best.home
     close = [peak for peak in others if peak.height > best.peak.height - 10]
     return replace(best, others=[peak for peak in close if _is_real(surface, peak)])
+
+
+def _other_starts(
+    surface: Surface, scale: Scale, start: Array, best: Summit, attempt: int
+) -> Array:
+    """The best of each of several crowds, around the start and the best peak."""
+    rng = np.random.default_rng(attempt)
+    starts = [start[None]] if attempt else []
+    for centre in start, best.home if best.peak.kind != "runaway" else start:
+        crowds = scattered(surface, scale, centre, 6 * 24, rng).reshape(6, 24, -1)
+        heights = surface(crowds)
+        starts.append(crowds[range(6), heights.argmax(axis=1)])
+    if best.kinked:
+        starts.append(neighbours(surface, best.peak, 24))
+    return np.vstack(starts)
 
 
 def _is_real(surface: Surface, peak: Peak) -> bool:
@@ -103,49 +138,6 @@ def _improve(surface: Surface, best: Summit, found: list[Peak]) -> Summit | None
         if real and summit.peak.height > bar:
             return summit
     return None
-
-
-def bumps(surface: Surface, peak: Peak) -> Array:
-    """Points along the coordinate axes where the surface rises again, best first."""
-    k = len(peak.z)
-    if peak.kind == "runaway":
-        return np.empty((0, k))
-    if peak.kind == "regular" and peak.axes.shape == (k, k):
-        near = (np.linalg.inv(peak.axes) ** 2).sum(axis=0) ** -0.5
-    else:
-        near = widths(surface, peak)
-    far = np.where(surface.bounded, 8, np.maximum(300 * near, 2 * surface.unit(peak.z)))
-    near = np.minimum(1.5 * near, far / 16)
-    for rungs in [32] if k == 1 else [4, 16]:
-        distances = near[:, None] * (far / near)[:, None] ** (
-            np.arange(rungs) / (rungs - 1)
-        )
-        points, heights = surface.along_axes(peak.z, distances)
-        falls = -np.diff(heights, prepend=peak.height)
-        slopes = falls / np.diff(distances, prepend=0)[:, None]
-        # A slope that never eases off leaves no room for another hill.
-        if (
-            not (slopes[..., 1:] < 0.98 * slopes[..., :-1]).any()
-            and not (falls < 0).any()
-        ):
-            return np.empty((0, k))
-    rising = -falls > 1e-3 + 1e-6 * abs(heights)
-    rising[..., :-1] &= ~rising[..., 1:]
-    return points[rising][np.argsort(-heights[rising])]
-
-
-def scattered(
-    surface: Surface, scale: Scale, z: Array, count: int, rng: np.random.Generator
-) -> Array:
-    """Other starts that a person might try: some values larger, smaller or negated."""
-    shape = count, len(z)
-    spread = rng.choice([0.3, 1, 3], (count, 1)) * rng.standard_normal(shape)
-    x = scale.natural(z)
-    x = np.where(x == 0, surface.typical, x) * np.exp(1.5 * spread)
-    multiplied = scale.free(x * rng.choice([1, 1, 1, 1, -1], shape))
-    added = z + np.where(surface.bounded, 1.5, surface.unit(z) / 2) * spread
-    use_added = ~np.isfinite(multiplied) | (rng.random(shape) < 0.5)
-    return np.where(rng.random(shape) < 0.25, z, np.where(use_added, added, multiplied))
 
 
 def settle(surface: Surface, peak: Peak) -> Summit:
@@ -196,7 +188,7 @@ def _is_made_up_for(
     start = peak.z.copy()
     start[i] = home[i]
     slack = min(abs(move), surface.unit(peak.z)[i]) / 10
-    end = drag(surface, lambda z: z[:, i], start[None], peak.z[i] + move, slack)
+    end = drag(surface, Spring(lambda z: z[:, i], peak.z[i] + move, slack), start[None])
     kept_up = abs(end.value - peak.z[i] - move) < slack
     return kept_up and end.height > peak.height - peak.margin
 

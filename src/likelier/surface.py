@@ -154,13 +154,17 @@ def stencil(k: int, crossed: bool = True) -> tuple[Array, Array, Array]:
         bend[rows, i, j] = bend[rows, j, i] = weight
     bend = bend.reshape(len(forward), -1)
     return (
-        np.vstack([forward, -forward]),
+        np.vstack([np.zeros(k), forward, -forward]),
         np.vstack([slope, -slope]),
         np.vstack([bend, bend]),
     )
 
 
-def derivatives(rises: Array, k: int) -> tuple[Array, Array]:
+def derivatives(heights: Array, k: int) -> tuple[Array, Array]:
+    return derivatives_from(heights[:, 1:] - heights[:, :1], k)
+
+
+def derivatives_from(rises: Array, k: int) -> tuple[Array, Array]:
     """Gradients and Hessians from the rises in height over a stencil."""
     _, slope, bend = stencil(k, rises.shape[1] > 2 * k)
     return rises @ slope, (rises @ bend).reshape(-1, k, k)

@@ -1,0 +1,83 @@
+"""Where else to start a climb, so that a higher peak is not missed."""
+
+import numpy as np
+
+from likelier.ascent import widths
+from likelier.climbing import Peak
+from likelier.errors import Array
+from likelier.scales import Scale
+from likelier.surface import Surface
+
+
+def bumps(surface: Surface, peak: Peak, rungs: int = 16) -> Array:
+    """Points along the coordinate axes where the surface rises again, best first.
+
+    A high plateau counts too: it may rise once the other coordinates adjust.
+    """
+    k = len(peak.z)
+    if peak.kind == "runaway":
+        return np.empty((0, k))
+    if peak.kind == "regular" and peak.axes.shape == (k, k):
+        near = (np.linalg.inv(peak.axes) ** 2).sum(axis=0) ** -0.5
+    else:
+        near = widths(surface, peak)
+    far = np.where(surface.bounded, 8, np.maximum(300 * near, 2 * surface.unit(peak.z)))
+    near = np.minimum(1.5 * near, far / 16)
+    for count in [4, rungs] if k > 1 and rungs == 16 else [max(rungs, 32)]:
+        shares = np.arange(count) / (count - 1)
+        distances = near[:, None] * (far / near)[:, None] ** shares
+        points, heights = surface.along_axes(peak.z, distances)
+        falls = -np.diff(heights, prepend=peak.height)
+        slopes = falls / np.diff(distances, prepend=0)[:, None]
+        # A slope that never eases off leaves no room for another hill.
+        if not ((slopes[..., 1:] < 0.98 * slopes[..., :-1]).any() or (falls < 0).any()):
+            return np.empty((0, k))
+    rising = -falls > 1e-3 + 1e-6 * abs(heights)
+    rising[..., :-1] &= ~rising[..., 1:]
+    rising[..., -1] |= heights[..., -1] > peak.height - 6
+    return points[rising][np.argsort(-heights[rising])]
+
+
+def neighbours(surface: Surface, peak: Peak, count: int) -> Array:
+    """Points a few standard errors from a peak, in opposite pairs."""
+    axes = peak.axes if peak.curved else np.diag(widths(surface, peak))
+    ways = np.random.default_rng(0).standard_normal((count // 2, axes.shape[1]))
+    return peak.z + 2 * np.vstack([ways, -ways]) @ axes.T
+
+
+def scattered(
+    surface: Surface, scale: Scale, z: Array, count: int, rng: np.random.Generator
+) -> Array:
+    """Other starts that a person might try: some values larger, smaller or negated."""
+    shape = count, len(z)
+    spread = rng.choice([0.3, 1, 3], (count, 1)) * rng.standard_normal(shape)
+    x = scale.natural(z)
+    x = np.where(x == 0, surface.typical, x) * np.exp(1.5 * spread)
+    multiplied = scale.free(x * rng.choice([1, 1, 1, 1, -1], shape))
+    added = z + np.where(surface.bounded, 1.5, surface.unit(z) / 2) * spread
+    use_added = ~np.isfinite(multiplied) | (rng.random(shape) < 0.5)
+    return np.where(rng.random(shape) < 0.25, z, np.where(use_added, added, multiplied))
+
+
+def is_kinked(surface: Surface, peak: Peak) -> bool:
+    """Are there corners or steps near the peak? Each may hide another peak.
+
+    With twice as many points along a line, sixth differences fall 64-fold on a
+    smooth curve, but only twofold at a corner.
+    """
+    if not peak.curved:
+        return peak.kind == "rough"
+    if not peak.axes.size:
+        return False
+    errors = np.sqrt((peak.axes**2).sum(axis=1))
+    # Every coordinate moves by its own standard error, along any ridge.
+    way = np.copysign(errors, peak.axes @ peak.axes[errors.argmax()])
+    for count in 17, 257:
+        heights = surface(peak.z + np.linspace(-2.5, 2.5, count)[:, None] * way)
+        fine, coarse = (
+            np.max(sixth, where=sixth < np.inf, initial=0)
+            for sixth in (abs(np.diff(heights, 6)), abs(np.diff(heights[::2], 6)))
+        )
+        if fine < 1e-5 + 300 * peak.noise or coarse > 10 * fine:
+            return False
+    return True

@@ -1,0 +1,191 @@
+"""The sure way to the end of a profile interval: outwards, a step at a time."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import brentq
+
+from likelier.ascent import widths
+from likelier.climbing import Peak, scramble
+from likelier.dragging import Dragged, Quantity, Spring, drag
+from likelier.errors import Array, InferenceError
+from likelier.lookout import bumps, neighbours
+from likelier.search import Summit
+from likelier.surface import Surface
+
+
+class Walk:
+    """Follows a quantity's profile upwards in value. `last` is how far it has got."""
+
+    def __init__(
+        self,
+        surface: Surface,
+        summit: Summit,
+        quantity: Quantity,
+        start: Array | None = None,
+    ):
+        self.surface, self.summit, self.quantity = surface, summit, quantity
+        self.home = self._point(summit.home)
+        self.last = self.home if start is None else self._point(start)
+
+    def to(self, goal: float, slack: float, quickly: bool = False) -> Dragged:
+        z, home = self.last.z, self.summit.home
+        # A coordinate that has slid to its limit feels no slope to bring it back.
+        slid = self.surface.bounded | (self.summit.limit != 0)
+        slid &= abs(z - home) > 4
+        starts = np.array([z, np.where(slid, home, z)] if slid.any() else [z])
+        axes = None if slid.any() else self.last.axes
+        spring = Spring(self.quantity, goal, slack)
+        return drag(self.surface, spring, starts, axes, quickly)
+
+    def end(self, floor: float, longest_step: float = np.inf) -> Dragged:
+        """Where the profile falls to `floor`; its value is `inf` if it never does."""
+        first_step = min(self._set_out(floor), longest_step / 4)
+        for _ in range(20):
+            end = self._follow(floor, first_step, longest_step)
+            if end.value == np.inf or self._moves_with_a_fence(end, floor):
+                return replace(end, value=np.inf)
+            if not (further := self._other_branch(end, floor)):
+                return end
+            self.last = further
+        raise _lost()
+
+    def _follow(self, floor: float, step: float, longest_step: float) -> Dragged:
+        first_step, level, stuck, change = step, 0, 0, 0.0
+        for count in range(200):
+            step, last = min(step, longest_step), self.last
+            reached = self.to(last.value + step, step / 10, quickly=True)
+            if reached.height < floor and not reached.is_rough:
+                reached = self._cross(floor, step, reached)
+                if abs(reached.height - floor) < 1e-4 + 10 * reached.noise:
+                    return reached
+            if reached.is_rough:
+                self.last = self._squeeze(floor, last.value + step)
+                if self.last.value < last.value + 0.99 * step:
+                    return self.last
+            elif reached.height > floor and reached.value > self.last.value:
+                self.last = reached
+
+            moved = (self.last.value - last.value) / step
+            stuck = stuck + 1 if moved < 1e-4 else 0
+            if stuck >= 3:
+                return self.last
+            # Twice running, a doubled step has cost less than the one before it.
+            change, before = abs(self.last.height - last.height), change
+            fallen = self.summit.peak.height - self.last.height > 0.01 or count > 50
+            fading = change < 0.9 * before or (change < 1e-5 and fallen)
+            far = step > 3 * first_step and count >= 4 and moved > 0.5
+            flat = fading and change < 2e-3 * (last.height - floor)
+            level = level + 1 if flat and far else 0
+            if level >= 2:
+                return replace(self.last, value=np.inf)
+            step = 2 * step if moved > 0.5 else step / 16
+        raise _lost()
+
+    def _cross(self, floor: float, step: float, outside: Dragged) -> Dragged:
+        """Find the floor between the last point and one a step further out."""
+        top, inside = self.summit.peak.height, self.last.value
+        tried = {inside: self.last, inside + step: outside}
+
+        def excess(goal: float) -> float:
+            if goal not in tried:
+                tried[goal] = self.to(goal, step / 10, quickly=True)
+            point = tried[goal]
+            if point.height > floor and point.value > self.last.value:
+                self.last = point
+            miss = np.sqrt(max(top - point.height, 0)) - np.sqrt(top - floor)
+            return 0 if abs(miss) < 1e-7 + point.noise else min(miss, 100)
+
+        brentq(excess, inside, inside + step, xtol=1e-7 * step, disp=False)
+        return min(tried.values(), key=lambda point: abs(point.height - floor))
+
+    def _squeeze(self, floor: float, most: float) -> Dragged:
+        """Raise the quantity, up to `most`, without slopes and above the floor."""
+        last = self.last
+
+        def progress(z: Array) -> Array:
+            value = np.minimum(self.quantity(self.surface.held_back(z)), most)
+            allowed = (self.surface.function(z) > floor) & np.isfinite(value)
+            return np.where(
+                allowed, (value - last.value) / (most - last.value), -np.inf
+            )
+
+        axes = np.diag(self._widths_at(last))
+        z = scramble(replace(self.surface, function=progress), last.z, axes, 1e-7)
+        return last if self.surface.fence_off(z) else self._point(z)
+
+    def _moves_with_a_fence(self, end: Dragged, floor: float) -> bool:
+        """If so, the end is only where rounding error begins."""
+        if not (nearer := self.surface.drawn_in(end.z)):
+            return False
+        slack = 0.003 * (abs(end.value - self.home.value) or 1)
+        again = drag(nearer, Spring(self.quantity, end.value, slack), end.z[None])
+        return again.value < end.value - slack or again.height < floor - 0.05
+
+    def _other_branch(self, end: Dragged, floor: float) -> Dragged | None:
+        """A point above the floor and past the end, with the others somewhere else."""
+        summit, slack = self.summit, 0.01 * abs(end.value - self.home.value)
+        slack = slack or 1e-6 * (abs(end.value) or 1)
+        peak = self._as_peak(self.home) if summit.limit.any() else summit.peak
+        starts = [
+            summit.home[None],
+            neighbours(self.surface, peak, 24 if summit.kinked else 6),
+            *(rival.z[None] for rival in summit.rivals(floor)[:6]),
+        ]
+        if summit.kinked:
+            starts += [
+                bumps(self.surface, at, 48)[:12] for at in (peak, self._as_peak(end))
+            ]
+        elif len(end.z) == 1:
+            return None
+        # Past a kink the profile may rise again, so there any larger value will do.
+        goal = end.value + slack / 5
+        spring = Spring(self.quantity, goal, slack, 0 if summit.kinked else np.inf)
+        found = drag(self.surface, spring, np.vstack(starts), quickly=True)
+        if found.value > end.value + slack / 20:
+            return found if found.height > floor + 20 * found.noise else None
+        # The spring's pull gives the slope of the profile over the last little way.
+        fall = (end.value - found.value) * (goal - found.value) / slack**2
+        is_higher = (
+            found.height - fall > max(floor, end.height) + 2e-3 + 20 * found.noise
+        )
+        return found if is_higher else None
+
+    def _set_out(self, floor: float) -> float:
+        """Start from the farthest known point above the floor; give a first step."""
+        peak = self.summit.peak
+        for _ in range(60):
+            if self.last.height > floor and np.isfinite(self.last.value):
+                break
+            self.last = self._point((self.last.z + peak.z) / 2)
+        known = [self._point(rival.z) for rival in self.summit.rivals(floor)]
+        inside = [point for point in known if point.height > floor]
+        self.last = max([self.last, *inside], key=lambda point: point.value)
+        if peak.kind == "regular" and not self.summit.limit.any():
+            moves = peak.axes.T
+        else:
+            moves = np.diag(self._widths_at(self.last))
+        nearby = self.last.z + np.vstack([moves, -moves]) / 4
+        change = abs(self.quantity(nearby) - self.last.value)
+        return 6 * np.max(change, where=np.isfinite(change), initial=0) or 1.0
+
+    def _point(self, z: Array) -> Dragged:
+        z = self.surface.held_back(z)
+        height = float(self.surface(z))
+        return Dragged(z, self.quantity(z[None])[0], height, self.summit.peak.noise)
+
+    def _as_peak(self, point: Dragged) -> Peak:
+        return replace(
+            self.summit.peak, z=point.z, height=point.height, curved=False, kind="rough"
+        )
+
+    def _widths_at(self, point: Dragged) -> Array:
+        return widths(self.surface, self._as_peak(point))
+
+
+def _lost() -> InferenceError:
+    return InferenceError(
+        "The profile could not be followed to its end: the data say very little "
+        "about this quantity, or loglik is lost in rounding error there. Try a "
+        "simpler model, or give the parameters bounds."
+    )
