@@ -68,6 +68,7 @@ class _Climbers:
         self.noise = np.full(count, 1e-14)
         self.reach = np.full(count, LONGEST_STEP)
         self.idle = np.zeros(count, int)
+        self.walls = np.zeros(count, int)
         self.saddles = np.zeros(count, int)
 
     def keep(self, rows: Array) -> None:
@@ -105,6 +106,7 @@ def climb(
         step = np.where(
             (bends < -4 * floor) & (abs(step) < 1), np.copysign(1, step), step
         )
+        now.walls += blocked
         now.saddles += bends[:, 0] < -4 * floor[:, 0]
         promise = (step**2).sum(axis=1) / 2
         unit = surface.unit(now.z)[:, :, None]
@@ -127,7 +129,8 @@ def climb(
         runaway = (noise > 1e-2 + 1e-9 * abs(height)) | (
             abs(now.z) > 0.9 * surface.farthest
         ).any(axis=1)
-        stopped = arrived | runaway | (now.idle >= 3) | (height == -np.inf)
+        stalled = (now.idle >= 3) | (blocked & (now.walls > 8))
+        stopped = arrived | runaway | stalled | (height == -np.inf)
         done = stopped | (round_ == rounds - 1)
         if done.any():
             last = (directions @ step[:, :, None])[:, :, 0]

@@ -81,6 +81,7 @@ def response(surface: Surface, peak: Peak, quantity: Quantity) -> Array:
     """
     centre = quantity(peak.z[None])[0]
     step = np.linalg.norm(quantity(peak.z + 1e-3 * peak.axes.T) - centre) * 100
+    wanted = 0.006  # the drop in height one step from the peak
     for _ in range(8):
         if not 0 < step < np.inf:
             break
@@ -90,13 +91,15 @@ def response(surface: Surface, peak: Peak, quantity: Quantity) -> Array:
             spring = Spring(quantity, goal, step / 2)
             points.append(drag(surface, spring, start, quickly=True))
         drop = peak.height - (points[1].height + points[2].height) / 2
-        if not 0.002 < drop < 0.02:
-            step *= np.clip((0.006 / max(drop, 1e-9)) ** 0.5, 1e-3, 100)
+        if not wanted / 3 < drop < 3 * wanted:
+            step *= np.clip((wanted / max(drop, 1e-9)) ** 0.5, 1e-3, 100)
             continue
         moves = np.array([(point.value - centre) / step for point in points])
         table = np.array([[*point.z, point.value, point.height] for point in points])
-        _, slopes, bends, *higher = polynomial.polyfit(moves, table - table[0], 4)
-        if not abs(higher[1][-1]) < -0.02 * bends[-1]:
-            break  # not a parabola
-        return slopes[:-1] * step / (-2 * bends[-1])
+        _, slopes, bends, _, quartics = polynomial.polyfit(moves, table - table[0], 4)
+        if abs(quartics[-1]) < -0.02 * bends[-1]:  # near enough a parabola
+            return slopes[:-1] * step / (-2 * bends[-1])
+        if peak.kind == "rough" or wanted < 1e-4:
+            break
+        step, wanted = step / 4, wanted / 16
     return np.full(len(peak.z) + 1, np.nan)

@@ -26,7 +26,7 @@ from likelier.lookout import scattered
 from likelier.opening import surface_of, try_out
 from likelier.results import ByName, by_name, read_only
 from likelier.scales import Scale
-from likelier.search import Summit, find_summit, settle
+from likelier.search import Summit, find_summit, second_peak, settle
 from likelier.surface import Surface
 
 MAX_PARAMETERS = 50
@@ -248,13 +248,7 @@ def _notes(
             "The maximum is at a corner, on a flat top or on the edge of what is "
             "possible, so there are no standard errors. Use profile intervals."
         )
-    separate = [
-        other
-        for other in summit.rivals(summit.peak.height - 1.92)
-        if surface((other.z + summit.peak.z) / 2) < other.height
-    ]
-    if separate:
-        rival = max(separate, key=lambda other: other.height)
+    if rival := second_peak(surface, summit):
         notes.append(
             "There is another peak nearly as high, at "
             f"{described(likelihood.named(scale.natural(rival.z)))}. Profile "

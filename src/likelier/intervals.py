@@ -9,14 +9,14 @@ from scipy.special import ndtri
 from likelier.climbing import stride
 from likelier.curve import Curve
 from likelier.dragging import Quantity, response
-from likelier.errors import Array, InferenceError
+from likelier.errors import Array, InferenceError, described
 from likelier.functions import Function, quantity
 from likelier.likelihood import Likelihood
 from likelier.profiles import solve_ends, witness
 from likelier.scales import Scale
 from likelier.search import Summit
 from likelier.surface import Surface
-from likelier.walk import Walk
+from likelier.walk import HigherPeak, Walk
 
 SIGNS = np.array([-1.0, 1.0])
 
@@ -182,6 +182,13 @@ class Intervals:
             if abs(height - floor) < 1e-4 * drop + peak.margin:
                 return float(values(z[None])[0])
         walk = Walk(self.surface, self.summit, lambda z: sign * values(z), start)
-        end = walk.end(floor, longest)
+        try:
+            end = walk.end(floor, longest)
+        except HigherPeak as higher:
+            where = self.likelihood.named(self.scale.natural(higher.args[0]))
+            raise InferenceError(
+                "The profile has led to a higher peak than the one fitted. Fit again, "
+                f"with the start at {described(where)}."
+            ) from None
         self.likelihood.confirm_batch_at(self.scale.natural(end.z))
         return float(sign * end.value)

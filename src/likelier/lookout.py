@@ -42,6 +42,7 @@ def neighbours(surface: Surface, peak: Peak, count: int) -> Array:
     """Points a few standard errors from a peak, in opposite pairs."""
     axes = peak.axes if peak.curved else np.diag(widths(surface, peak))
     ways = np.random.default_rng(0).standard_normal((count // 2, axes.shape[1]))
+    ways[3::2] *= 3
     return peak.z + 2 * np.vstack([ways, -ways]) @ axes.T
 
 
@@ -81,3 +82,16 @@ def is_kinked(surface: Surface, peak: Peak) -> bool:
         if fine < 1e-5 + 300 * peak.noise or coarse > 10 * fine:
             return False
     return True
+
+
+def is_needle(peak: Peak, best: Peak) -> bool:
+    """Is it a needle, little higher than a broad peak, made of a few close values?"""
+    if not (best.kind == "regular" and best.axes.shape == peak.axes.shape):
+        return False
+    narrower = np.max(
+        np.linalg.norm(best.axes, axis=1) / np.linalg.norm(peak.axes, axis=1)
+    )
+    several = len(peak.z) > 2 and peak.curved
+    return (
+        several and narrower > 15 and peak.height - best.height < 2 * np.log(narrower)
+    )

@@ -8,7 +8,7 @@ from likelier.ascent import ascend, slices
 from likelier.climbing import LONGEST_STEP, Peak, climb
 from likelier.dragging import Spring, drag
 from likelier.errors import Array
-from likelier.lookout import bumps, is_kinked, neighbours, scattered
+from likelier.lookout import bumps, is_kinked, is_needle, neighbours, scattered
 from likelier.scales import Scale
 from likelier.surface import Surface
 
@@ -78,7 +78,7 @@ def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
         # Long steps cross valleys quickly, but can land on a plateau.
         longest = 0.25 if attempt % 2 else LONGEST_STEP
         found = climb(surface, seeds, rounds=80, longest_step=longest)
-        found = [peak for peak in found if not _is_near_spike(peak, best.peak)]
+        found = [peak for peak in found if not is_needle(peak, best.peak)]
         others, seeds = [*others, best.peak, *found], seeds[:0]
         better = _improve(surface, best, found)
         best, fruitless = (better, 0) if better else (best, fruitless + 1)
@@ -107,23 +107,24 @@ def _other_starts(
     return np.vstack(starts)
 
 
+def second_peak(surface: Surface, summit: Summit) -> Peak | None:
+    """The highest rival with a dip between it and the summit, even along a ridge."""
+    peak = summit.peak
+    for rival in summit.rivals(peak.height - 1.92)[:4]:
+        gap = (rival.z - peak.z) / surface.unit(peak.z) ** 2
+        way = gap / (gap @ (rival.z - peak.z))
+        for share in 0.5, 0.2, 0.8, 0.95:
+            spring = Spring(way.__rmatmul__, way @ peak.z + share, 0.01)
+            between = drag(surface, spring, np.array([peak.z, rival.z]), quickly=True)
+            if between.height < rival.height - 1e-3:
+                return rival
+    return None
+
+
 def _is_real(surface: Surface, peak: Peak) -> bool:
     if peak.kind != "regular":
         surface.fence_off(peak.z)
     return bool((surface.held_back(peak.z) == peak.z).all())
-
-
-def _is_near_spike(peak: Peak, best: Peak) -> bool:
-    """Is it a needle, little higher than a broad peak, made of a few close values?"""
-    if not (best.kind == "regular" and best.axes.shape == peak.axes.shape):
-        return False
-    narrower = np.max(
-        np.linalg.norm(best.axes, axis=1) / np.linalg.norm(peak.axes, axis=1)
-    )
-    several = len(peak.z) > 2 and peak.curved
-    return (
-        several and narrower > 15 and peak.height - best.height < 2 * np.log(narrower)
-    )
 
 
 def _improve(surface: Surface, best: Summit, found: list[Peak]) -> Summit | None:

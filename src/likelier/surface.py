@@ -79,8 +79,8 @@ class Surface:
 
     def drawn_in(self, z: Array) -> "Surface | None":
         """The surface with nearer fences, to see if a result at `z` depends on them."""
-        nearer = self.fences and self.fences.drawn_in(z)
-        return nearer and replace(self, function=nearer, fences=nearer)
+        nearer = self.fences.drawn_in(z) if self.fences else None
+        return replace(self, function=nearer, fences=nearer) if nearer else None
 
     def held_back(self, z: Array) -> Array:
         return z if self.fences is None else self.fences.held_back(z)

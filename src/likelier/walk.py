@@ -5,13 +5,17 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import brentq
 
-from likelier.ascent import widths
+from likelier.ascent import ascend, widths
 from likelier.climbing import Peak, scramble
 from likelier.dragging import Dragged, Quantity, Spring, drag
 from likelier.errors import Array, InferenceError
-from likelier.lookout import bumps, neighbours
+from likelier.lookout import bumps, is_needle, neighbours
 from likelier.search import Summit
 from likelier.surface import Surface
+
+
+class HigherPeak(Exception):
+    """A profile has led to a peak above the summit; the argument is its place."""
 
 
 class Walk:
@@ -55,6 +59,8 @@ class Walk:
         for count in range(200):
             step, last = min(step, longest_step), self.last
             reached = self.to(last.value + step, step / 10, quickly=True)
+            if spiked := self._is_spike(reached):
+                reached = last
             if reached.height < floor and not reached.is_rough:
                 reached = self._cross(floor, step, reached)
                 if abs(reached.height - floor) < 1e-4 + 10 * reached.noise:
@@ -69,7 +75,7 @@ class Walk:
             moved = (self.last.value - last.value) / step
             stuck = stuck + 1 if moved < 1e-4 else 0
             if stuck >= 3:
-                return self.last
+                return replace(self.last, value=np.inf) if spiked else self.last
             # Twice running, a doubled step has cost less than the one before it.
             change, before = abs(self.last.height - last.height), change
             fallen = self.summit.peak.height - self.last.height > 0.01 or count > 50
@@ -91,7 +97,7 @@ class Walk:
             if goal not in tried:
                 tried[goal] = self.to(goal, step / 10, quickly=True)
             point = tried[goal]
-            if point.height > floor and point.value > self.last.value:
+            if floor < point.height < top and point.value > self.last.value:
                 self.last = point
             miss = np.sqrt(max(top - point.height, 0)) - np.sqrt(top - floor)
             return 0 if abs(miss) < 1e-7 + point.noise else min(miss, 100)
@@ -124,8 +130,9 @@ class Walk:
 
     def _other_branch(self, end: Dragged, floor: float) -> Dragged | None:
         """A point above the floor and past the end, with the others somewhere else."""
-        summit, slack = self.summit, 0.01 * abs(end.value - self.home.value)
-        slack = slack or 1e-6 * (abs(end.value) or 1)
+        summit = self.summit
+        span = abs(end.value - self.home.value) or 1e-4 * abs(end.value) or 1e-4
+        slack = span / 100
         peak = self._as_peak(self.home) if summit.limit.any() else summit.peak
         starts = [
             summit.home[None],
@@ -138,18 +145,28 @@ class Walk:
             ]
         elif len(end.z) == 1:
             return None
+        z = np.vstack(starts)
         # Past a kink the profile may rise again, so there any larger value will do.
-        goal = end.value + slack / 5
-        spring = Spring(self.quantity, goal, slack, 0 if summit.kinked else np.inf)
-        found = drag(self.surface, spring, np.vstack(starts), quickly=True)
-        if found.value > end.value + slack / 20:
-            return found if found.height > floor + 20 * found.noise else None
-        # The spring's pull gives the slope of the profile over the last little way.
-        fall = (end.value - found.value) * (goal - found.value) / slack**2
-        is_higher = (
-            found.height - fall > max(floor, end.height) + 2e-3 + 20 * found.noise
-        )
-        return found if is_higher else None
+        stretch = 0 if summit.kinked else np.inf
+        for _ in range(3):
+            spring = Spring(self.quantity, end.value + slack / 5, slack, stretch)
+            found = drag(self.surface, spring, z, quickly=True)
+            if found.height < floor + 1e-3 + 20 * found.noise or self._is_spike(found):
+                return None
+            if found.value > end.value + span / 2000:
+                return found
+            z, slack = found.z[None], slack / 2
+        return None
+
+    def _is_spike(self, point: Dragged) -> bool:
+        """Only a spike can be above the summit, unless the fit itself is wrong."""
+        top = self.summit.peak
+        if point.height < top.height + 1e-3 + 20 * (top.noise + point.noise):
+            return False
+        peak = ascend(self.surface, point.z[None], leaps=0)
+        if peak.kind == "regular" and not is_needle(peak, top):
+            raise HigherPeak(peak.z)
+        return True
 
     def _set_out(self, floor: float) -> float:
         """Start from the farthest known point above the floor; give a first step."""
@@ -165,8 +182,15 @@ class Walk:
             moves = peak.axes.T
         else:
             moves = np.diag(self._widths_at(self.last))
-        nearby = self.last.z + np.vstack([moves, -moves]) / 4
-        change = abs(self.quantity(nearby) - self.last.value)
+        moves = np.vstack([moves, -moves]) / 4
+        change = abs(
+            np.array(
+                [
+                    self.quantity(at.z + moves) - at.value
+                    for at in (self.home, self.last)
+                ]
+            )
+        )
         return 6 * np.max(change, where=np.isfinite(change), initial=0) or 1.0
 
     def _point(self, z: Array) -> Dragged:
