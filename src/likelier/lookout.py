@@ -42,7 +42,8 @@ def neighbours(surface: Surface, peak: Peak, count: int) -> Array:
     """Points a few standard errors from a peak, in opposite pairs."""
     axes = peak.axes if peak.curved else np.diag(widths(surface, peak))
     ways = np.random.default_rng(0).standard_normal((count // 2, axes.shape[1]))
-    ways[3::2] *= 3
+    ways[3::3] *= 3
+    ways[4::3] *= 9
     return peak.z + 2 * np.vstack([ways, -ways]) @ axes.T
 
 
@@ -91,7 +92,7 @@ def is_needle(peak: Peak, best: Peak) -> bool:
     narrower = np.max(
         np.linalg.norm(best.axes, axis=1) / np.linalg.norm(peak.axes, axis=1)
     )
-    several = len(peak.z) > 2 and peak.curved
+    several = len(peak.z) > 2 and peak.kind in ("regular", "level")
     return (
         several and narrower > 15 and peak.height - best.height < 2 * np.log(narrower)
     )

@@ -110,7 +110,8 @@ def _other_starts(
 def second_peak(surface: Surface, summit: Summit) -> Peak | None:
     """The highest rival with a dip between it and the summit, even along a ridge."""
     peak = summit.peak
-    for rival in summit.rivals(peak.height - 1.92)[:4]:
+    smooth = [p for p in summit.rivals(peak.height - 1.92) if p.kind != "rough"]
+    for rival in smooth[:4]:
         gap = (rival.z - peak.z) / surface.unit(peak.z) ** 2
         way = gap / (gap @ (rival.z - peak.z))
         for share in 0.5, 0.2, 0.8, 0.95:

@@ -55,12 +55,12 @@ class Walk:
         raise _lost()
 
     def _follow(self, floor: float, step: float, longest_step: float) -> Dragged:
-        first_step, level, stuck, change = step, 0, 0, 0.0
+        first_step, level, stuck, spikes, change = step, 0, 0, 0, 0.0
         for count in range(200):
             step, last = min(step, longest_step), self.last
             reached = self.to(last.value + step, step / 10, quickly=True)
-            if spiked := self._is_spike(reached):
-                reached = last
+            if self._is_spike(reached):
+                reached, spikes = last, spikes + 1
             if reached.height < floor and not reached.is_rough:
                 reached = self._cross(floor, step, reached)
                 if abs(reached.height - floor) < 1e-4 + 10 * reached.noise:
@@ -74,8 +74,10 @@ class Walk:
 
             moved = (self.last.value - last.value) / step
             stuck = stuck + 1 if moved < 1e-4 else 0
+            if spikes >= 3:
+                return replace(self.last, value=np.inf)
             if stuck >= 3:
-                return replace(self.last, value=np.inf) if spiked else self.last
+                return self.last
             # Twice running, a doubled step has cost less than the one before it.
             change, before = abs(self.last.height - last.height), change
             fallen = self.summit.peak.height - self.last.height > 0.01 or count > 50
@@ -136,7 +138,7 @@ class Walk:
         peak = self._as_peak(self.home) if summit.limit.any() else summit.peak
         starts = [
             summit.home[None],
-            neighbours(self.surface, peak, 24 if summit.kinked else 6),
+            neighbours(self.surface, peak, 48 if summit.kinked else 6),
             *(rival.z[None] for rival in summit.rivals(floor)[:6]),
         ]
         if summit.kinked:
@@ -164,7 +166,7 @@ class Walk:
         if point.height < top.height + 1e-3 + 20 * (top.noise + point.noise):
             return False
         peak = ascend(self.surface, point.z[None], leaps=0)
-        if peak.kind == "regular" and not is_needle(peak, top):
+        if peak.kind in ("regular", "level") and not is_needle(peak, top):
             raise HigherPeak(peak.z)
         return True
 
