@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from likelier.climbing import Peak, climb, scramble
+from likelier.climbing import Peak, climb
 from likelier.errors import Array
 from likelier.surface import Surface
 
@@ -88,7 +88,7 @@ def ascend(
 def follow(
     surface: Surface, starts: Array, axes: Array | None, tolerance: float, leaps: int
 ) -> Peak:
-    """Climb, and where that creeps along a curved ridge, leap on the way it was going."""
+    """Climb; and where that creeps along a curved ridge, leap ahead."""
     peak = highest(climb(surface, surface.held_back(starts), axes, tolerance, 100))
     behind, ahead = peak.z, np.array([0, 0.3, 1, 2.5])[:, None]
     for _ in range(leaps):
@@ -120,3 +120,31 @@ def round_off(surface: Surface, peak: Peak, tolerance: float) -> Peak:
 
 def highest(peaks: list[Peak]) -> Peak:
     return max(peaks, key=lambda peak: peak.height)
+
+
+def scramble(surface: Surface, z: Array, axes: Array, tolerance: float) -> Array:
+    """Go uphill without derivatives, for corners and edges.
+
+    A cloud of points moves to its best quarter and takes on that quarter's
+    shape, so it learns to slide along a crease.
+    """
+    k = len(z)
+    rng = np.random.default_rng(0)
+    best, top = z, surface(z)
+    for _ in range(300 * k):
+        steps = rng.standard_normal((16 * (k + 1), k))
+        points = z + steps @ axes.T
+        heights = surface(points)
+        elite = np.argsort(-heights)[: len(steps) // 4]
+        elite = elite[heights[elite] > -np.inf]
+        if len(elite) < 2:
+            z, axes = best, axes / 2
+            continue
+        if heights[elite[0]] > top:
+            best, top = points[elite[0]], heights[elite[0]]
+        if np.ptp(heights[elite]) < tolerance + 1e-15 * abs(top):
+            break
+        z = points[elite].mean(axis=0)
+        shape = steps[elite].T @ steps[elite] / len(elite)
+        axes = axes @ np.linalg.cholesky(0.4 * np.eye(k) + 0.6 * shape)
+    return best

@@ -1,18 +1,18 @@
 """Going uphill to the nearest peak, from many starting points at once.
 
-The method is Newton's, with two changes. Derivatives are measured along the
-peak's own axes, in steps of a small part of a standard error, so units and
-correlations do not matter. And each round tries a fan of steps and keeps the
-best. SciPy's optimisers ask for one point at a time; this asks for batches.
+The method is Newton's. Far from a peak, each round tries a fan of steps and
+keeps the best. SciPy's optimisers ask for one point at a time; this asks for
+batches.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from likelier.errors import Array
-from likelier.surface import Surface, derivatives_from, noise_in, stencil
+from likelier.newton import Bowl, fit_bowl, stencil, stride
+from likelier.surface import Surface, noise_in
 
 LONGEST_STEP = 16.0  # in the surface's units
 # Each step of the fan is Newton's step times the first number, with its parts
@@ -21,6 +21,8 @@ _MULTIPLE, _CUT = np.array(
     [(1, 1), (2, 2), (4, 4), (16, 16), (0.5, 0.5), (0.1, 0.1)]
     + [(1, cut) for cut in (1 / 4, 1 / 16, 1 / 128)]
 ).T[:, :, None]
+
+Kind = Literal["regular", "level", "rough", "unfinished", "runaway"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Peak:
         kind: "regular" for a round summit; "level" if some direction is flat or
             nearly so; "rough" at a corner, or the edge of what is possible;
             "unfinished" if still rising; "runaway" if rising without limit.
-        direct: Whether the way here was short, or curved only downwards.
+        direct: Whether the way here met few saddles, at which it might have forked.
     """
 
     z: Array
@@ -41,44 +43,13 @@ class Peak:
     noise: float
     axes: Array
     curved: bool
-    kind: Literal["regular", "level", "rough", "unfinished", "runaway"]
+    kind: Kind
     direct: bool = True
 
     @property
     def margin(self) -> float:
         """Differences in height smaller than this are not real."""
         return 1e-7 + 20 * self.noise
-
-
-def stride(noise: Array | float) -> Array:
-    """The step for differences, in standard errors: short, but above the noise."""
-    return np.maximum(np.maximum(2 * noise**0.25, 30 * noise**0.5), 1e-3)
-
-
-class _Climbers:
-    """Each array has a row for each climber that is still going."""
-
-    def __init__(self, surface: Surface, starts: Array, axes: Array | None):
-        count, k = starts.shape
-        self.index = np.arange(count)
-        self.z = starts.copy()
-        unit = surface.unit(starts)[:, :, None]
-        self.axes = unit * np.eye(k) if axes is None else np.tile(axes, (count, 1, 1))
-        self.length = np.sqrt(((self.axes / unit) ** 2).sum(axis=1))
-        self.noise = np.full(count, 1e-14)
-        self.reach = np.full(count, LONGEST_STEP)
-        self.idle = np.zeros(count, int)
-        self.walls = np.zeros(count, int)
-        self.saddles = np.zeros(count, int)
-
-    def keep(self, rows: Array) -> None:
-        for name, value in vars(self).items():
-            setattr(self, name, value[rows])
-
-    def legs(self) -> Array:
-        """The part of each axis to use for differences; less of a very long one."""
-        step = stride(self.noise)[:, None]
-        return np.minimum(step, np.minimum(20 * step, 0.25) / self.length)
 
 
 def climb(
@@ -90,180 +61,158 @@ def climb(
     longest_step: float = LONGEST_STEP,
 ) -> list[Peak]:
     """Climb until less than `tolerance` in height is left to gain."""
-    now = _Climbers(surface, starts, axes)
+    party = _Party(surface, starts, axes, tolerance, longest_step)
     peaks: dict[int, Peak] = {}
-    for round_ in range(rounds):
-        legs = now.legs()
-        now.reach = np.minimum(now.reach, longest_step)
-        height, noise, blocked, gradient, hessian = _survey(surface, now, legs)
-
-        # Newton's step along each of the new axes. Where the surface curves
-        # upwards, as on a saddle, go at least one standard error.
-        bends, turn = np.linalg.eigh(-hessian)
-        floor = 4 * noise[:, None]
-        width = np.maximum(abs(bends), floor) ** -0.5
-        step = (gradient[:, None] @ turn)[:, 0] * width
-        step = np.where(
-            (bends < -4 * floor) & (abs(step) < 1), np.copysign(1, step), step
-        )
-        now.walls += blocked
-        now.saddles += bends[:, 0] < -4 * floor[:, 0]
-        promise = (step**2).sum(axis=1) / 2
-        unit = surface.unit(now.z)[:, :, None]
-        new_axes = (now.axes * legs[:, None]) @ turn * width[:, None]
-        directions, length, turn = np.linalg.svd(new_axes / unit)
-        length = np.maximum(length, 1e-150)
-        step = (turn @ step[:, :, None])[:, :, 0] * length
-        directions *= unit
-        longest = abs(step).max(axis=1)
-
-        now.axes, now.length, now.noise = directions * length[:, None], length, noise
-
-        # With so little left to gain, a far leap could only win by rounding error.
-        cautious = np.clip(2.5 * longest, 1e-14, now.reach)
-        now.reach = np.where(promise < 1e-2, cautious, now.reach)
-
-        enough = tolerance + 10 * noise
-        as_expected = abs(np.log(abs(bends) / np.sort(legs) ** 2)).max(axis=1) < 1.6
-        arrived = (promise < enough) & as_expected & ~blocked
-        runaway = (noise > 1e-2 + 1e-9 * abs(height)) | (
-            abs(now.z) > 0.9 * surface.farthest
-        ).any(axis=1)
-        stalled = (now.idle >= 3) | (blocked & (now.walls > 8))
-        stopped = arrived | runaway | stalled | (height == -np.inf)
-        done = stopped | (round_ == rounds - 1)
+    for rounds_left in reversed(range(rounds)):
+        bowl, arrived = party.survey()
+        stopped = arrived | party.is_stuck(bowl)
+        done = stopped | (rounds_left == 0)
         if done.any():
-            last = (directions @ step[:, :, None])[:, :, 0]
-            short = longest < 0.01 + 10 * tolerance**0.5
-            tops = now.z + last * (arrived & short)[:, None]
-            smooth = ~blocked & (promise < 1e-6 + 10 * enough)
-            resolved = (bends > 30 * floor).all(axis=1) & short
-            heights, bend = _second_look(surface, tops[done], now, done)
-            for i, top, ratio in zip(np.flatnonzero(done), heights, bend, strict=True):
-                peaks[now.index[i]] = _judge(
-                    tops[i], top, now.noise[i], now.axes[i], now.length[i], ratio,
-                    runaway[i], stopped[i], smooth[i], resolved[i],
-                )  # fmt: skip
-                if now.saddles[i] > 3:
-                    peaks[now.index[i]] = replace(peaks[now.index[i]], direct=False)
+            peaks |= party.report(done, bowl, arrived, stopped)
             if done.all():
                 break
-            now.keep(~done)
-            height, step, directions = height[~done], step[~done], directions[~done]
-            enough = enough[~done]
-        _step_up(surface, now, height, step, directions, enough)
+            for rows in party, bowl:
+                _keep(rows, ~done)
+        party.step(bowl)
     return [peaks[i] for i in range(len(starts))]
 
 
-def _survey(
-    surface: Surface, now: _Climbers, legs: Array
-) -> tuple[Array, Array, Array, Array, Array]:
-    k = now.z.shape[1]
-    steps = (now.axes * legs[:, None]).mT
-    # Along a nearly level axis we can jitter harder, and so see coarser rounding.
-    extra = 1e-3 * ((now.length > 100)[:, None] @ steps)[:, 0]
-    around = now.z[:, None] + stencil(k)[0][1:] @ steps
-    heights = surface(np.concatenate([surface.jittered(now.z, extra), around], axis=1))
-    near, rises = heights[:, : -around.shape[1]], heights[:, -around.shape[1] :]
-    rises = rises - near[:, :1]
-    possible = abs(rises) < 1e200
-    blocked = np.asarray(~possible.all(axis=1))
-    if blocked.any():
-        # An impossible neighbour counts as a steep drop, which shortens that leg.
-        steep = 1e4 * stride(now.noise)[:, None] ** 2
-        largest = np.where(possible, abs(rises), 0).max(axis=1, keepdims=True)
-        rises = np.where(possible, rises, -steep - largest)
-    noise = np.minimum(noise_in(near), 1e200) + surface.blur(now.z)
-    return near[:, 0], noise, blocked, *derivatives_from(rises, k)
+def _keep(holder: object, rows: Array) -> None:
+    for name, value in vars(holder).items():
+        if isinstance(value, np.ndarray):
+            setattr(holder, name, value[rows])
 
 
-def _step_up(
-    surface: Surface,
-    now: _Climbers,
-    height: Array,
-    step: Array,
-    directions: Array,
-    enough: Array,
-) -> None:
-    reach = now.reach[:, None, None]
-    longest = np.minimum(abs(step).max(axis=1)[:, None, None], reach)
-    limit = np.minimum(_CUT * longest, reach)
-    fan = np.maximum(np.minimum(_MULTIPLE * step[:, None], limit), -limit)
-    points = now.z[:, None] + fan @ directions.mT
-    heights = surface(points)
-    best = np.arange(len(fan)), heights.argmax(axis=1)
-    gain = heights[best] - height
-    now.z = np.where(gain[:, None] > 0, points[best], now.z)
-    now.idle = np.where(gain > enough, 0, now.idle + 1)
-    moved = abs(fan[best]).max(axis=1)
-    reach = np.where(gain > 0, 64 * moved, longest[:, 0, 0] / 32)
-    now.reach = np.clip(reach, 1e-14, LONGEST_STEP)
+class _Party:
+    """Each array has a row for each climber that is still going."""
 
+    def __init__(
+        self,
+        surface: Surface,
+        starts: Array,
+        axes: Array | None,
+        tolerance: float,
+        longest_step: float,
+    ):
+        count, k = starts.shape
+        self.surface, self.tolerance, self.longest_step = (
+            surface,
+            tolerance,
+            longest_step,
+        )
+        self.index, self.z = np.arange(count), starts
+        unit = surface.unit(starts)[:, :, None]
+        self.axes = unit * np.eye(k) if axes is None else np.tile(axes, (count, 1, 1))
+        self.length = np.sqrt(((self.axes / unit) ** 2).sum(axis=1))
+        self.height, self.noise = np.zeros(count), np.full(count, 1e-14)
+        self.reach = np.full(count, longest_step)
+        # Rounds running without a gain; and in all, beside a wall or on a saddle.
+        self.idle, self.walls, self.saddles = np.zeros((3, count), int)
+        self.trusting = True
+        self.before_trusting: Array | None = None
 
-def _second_look(
-    surface: Surface, tops: Array, now: _Climbers, rows: Array
-) -> tuple[Array, Array]:
-    """Heights, and the curvature over ten times the leg as a share of that expected.
+    def _legs(self) -> Array:
+        """The part of each axis to use for differences; less of a very long one."""
+        step = stride(self.noise)[:, None]
+        return np.minimum(step, np.minimum(20 * step, 0.25) / self.length)
 
-    The share is 1 on a round summit, small at a corner, and large on a ridge
-    that bends away from a straight line.
-    """
-    legs = 10 * now.legs()[rows]
-    moves = (now.axes[rows] * legs[:, None]).mT
-    heights = surface(tops[:, None] + np.hstack([0 * moves[:, :1], moves, -moves]))
-    drops = (heights[:, :1] - heights[:, 1:]).reshape(len(tops), 2, -1).sum(axis=1)
-    too_faint = legs**2 < 1e4 * now.noise[rows, None]
-    return heights[:, 0], np.where(too_faint & (drops < 1e-3), 1, drops / legs**2)
+    def survey(self) -> tuple[Bowl, Array]:
+        """Measure the ground, and say which climbers are at a summit."""
+        surface, share = self.surface, self._legs()
+        legs = self.axes * share[:, None]
+        offsets = stencil(self.z.shape[1])[0] @ legs.mT
+        if self.before_trusting is not None:
+            heights = surface(self.z[:, None] + offsets)
+            if not (heights[:, 0] > self.height - 10 * self.noise).all():
+                self.z, self.trusting = self.before_trusting, False
+        if self.before_trusting is None or not self.trusting:
+            shaken = surface.jittered(self.z)
+            both = surface(np.hstack([shaken, self.z[:, None] + offsets[:, 1:]]))
+            heights = both[:, shaken.shape[1] - 1 :]
+            self.noise = noise_in(both[:, : shaken.shape[1]]) + surface.blur(self.z)
+        bowl = fit_bowl(surface, self.z, legs, heights, self.noise)
+        self.height, self.length = heights[:, 0], bowl.length
+        self.axes = bowl.directions * bowl.length[:, None]
+        self.walls += bowl.blocked
+        self.saddles += bowl.bends[:, 0] < -16 * self.noise
+        arrived = bowl.promise < self.tolerance + 10 * self.noise
+        if arrived.any():
+            # The legs must have been about the right length for what they found.
+            misfit = abs(np.log(abs(bowl.bends) / np.sort(share) ** 2)).max(axis=1)
+            arrived &= (misfit < 1.6) & ~bowl.blocked
+        return bowl, arrived
 
+    def _is_runaway(self) -> Array:
+        too_far = (abs(self.z) > 0.9 * self.surface.farthest).any(axis=1)
+        return too_far | (self.noise > 1e-2 + 1e-9 * abs(self.height))
 
-def _judge(
-    z: Array,
-    height: float,
-    noise: float,
-    axes: Array,
-    length: Array,
-    bend: Array,
-    runaway: bool,
-    stopped: bool,
-    smooth: bool,
-    resolved: bool,
-) -> Peak:
-    smooth = smooth and bend.min() > 0.5 and bend.max() < np.inf
-    curved = bool(smooth and resolved and bend.max() < 1.2)
-    if curved:
-        # Two lengths of leg let us extrapolate to a leg of no length.
-        axes = axes / np.sqrt(1 - (bend - 1) / 99)
-    found = z, float(height), float(noise), axes
-    if runaway or not stopped:
-        return Peak(*found, False, "runaway" if runaway else "unfinished")
-    if curved and length.max() < 30:
-        return Peak(*found, True, "regular")
-    return Peak(*found, curved, "level" if smooth else "rough")
+    def is_stuck(self, bowl: Bowl) -> Array:
+        stuck = (self.idle >= 3) | (self.height == -np.inf) | self._is_runaway()
+        return stuck | (bowl.blocked & (self.walls > 8))
 
+    def step(self, bowl: Bowl) -> None:
+        longest = abs(bowl.step).max(axis=1)
+        enough = self.tolerance + 10 * self.noise
+        self.before_trusting = None
+        near = (enough < bowl.promise) & (bowl.promise < 2) & (bowl.bends[:, 0] > 0)
+        if self.trusting and (near & (longest < 0.25) & (self.walls == 0)).all():
+            # So near a peak Newton's own step will do. The next survey checks it.
+            self.before_trusting = self.z
+            self.z = self.z + (bowl.directions @ bowl.step[:, :, None])[:, :, 0]
+            return
+        # With little left to gain, a far leap could only win by rounding error.
+        reach = np.where(
+            bowl.promise < 1e-2, np.minimum(2.5 * longest, self.reach), self.reach
+        )
+        longest = np.minimum(longest, reach)
+        limit = np.minimum(_CUT * longest[:, None, None], reach[:, None, None])
+        fan = np.maximum(np.minimum(_MULTIPLE * bowl.step[:, None], limit), -limit)
+        points = self.z[:, None] + fan @ bowl.directions.mT
+        heights = self.surface(points)
+        best = np.arange(len(fan)), heights.argmax(axis=1)
+        gain = heights[best] - self.height
+        self.z = np.where(gain[:, None] > 0, points[best], self.z)
+        self.idle = np.where(gain > enough, 0, self.idle + 1)
+        reach = np.where(gain > 0, 64 * abs(fan[best]).max(axis=1), longest / 32)
+        self.reach = np.minimum(reach + 1e-14, self.longest_step)
 
-def scramble(surface: Surface, z: Array, axes: Array, tolerance: float) -> Array:
-    """Go uphill without derivatives, for corners and edges.
+    def report(
+        self, done: Array, bowl: Bowl, arrived: Array, stopped: Array
+    ) -> dict[int, Peak]:
+        """Take a last short step, and judge what kind of place each climber is in."""
+        short = abs(bowl.step).max(axis=1) < 0.01 + 10 * self.tolerance**0.5
+        last_step = (bowl.directions @ bowl.step[:, :, None])[:, :, 0]
+        tops = self.z + last_step * (arrived & short)[:, None]
+        flat_enough = bowl.promise < 1e-6 + 10 * self.tolerance + 100 * self.noise
+        resolved = short & (bowl.bends[:, 0] > 120 * self.noise)
+        runaway, peaks = self._is_runaway(), {}
+        for i, height, bend in zip(
+            np.flatnonzero(done), *self._second_look(tops, done), strict=True
+        ):
+            least, most = bend.min(), bend.max()
+            smooth = (
+                flat_enough[i] and not bowl.blocked[i] and 0.5 < least <= most < np.inf
+            )
+            kind: Kind = "level" if smooth else "rough"
+            if runaway[i] or not stopped[i]:
+                kind = "runaway" if runaway[i] else "unfinished"
+            curved = bool(kind == "level" and resolved[i] and most < 1.2)
+            kind = "regular" if curved and self.length[i, 0] < 30 else kind
+            # Two lengths of leg let us extrapolate to a leg of no length.
+            axes = self.axes[i] / (np.sqrt(1 - (bend - 1) / 99) if curved else 1)
+            found = tops[i], float(height), float(self.noise[i]), axes
+            peaks[self.index[i]] = Peak(*found, curved, kind, self.saddles[i] <= 3)
+        return peaks
 
-    A cloud of points moves to its best quarter and takes on that quarter's
-    shape, so it learns to slide along a crease.
-    """
-    k = len(z)
-    rng = np.random.default_rng(0)
-    best, top = z, surface(z)
-    for _ in range(300 * k):
-        steps = rng.standard_normal((16 * (k + 1), k))
-        points = z + steps @ axes.T
-        heights = surface(points)
-        elite = np.argsort(-heights)[: len(steps) // 4]
-        elite = elite[heights[elite] > -np.inf]
-        if len(elite) < 2:
-            z, axes = best, axes / 2
-            continue
-        if heights[elite[0]] > top:
-            best, top = points[elite[0]], heights[elite[0]]
-        if np.ptp(heights[elite]) < tolerance + 1e-15 * abs(top):
-            break
-        z = points[elite].mean(axis=0)
-        shape = steps[elite].T @ steps[elite] / len(elite)
-        axes = axes @ np.linalg.cholesky(0.4 * np.eye(k) + 0.6 * shape)
-    return best
+    def _second_look(self, tops: Array, rows: Array) -> tuple[Array, Array]:
+        """Heights, and the curvature over ten legs as a share of that expected.
+
+        The share is 1 on a round summit, small at a corner, and large on a ridge
+        that bends away from a straight line.
+        """
+        k, legs = tops.shape[1], 10 * self._legs()[rows]
+        moves = stencil(k, crossed=False)[0] @ (self.axes[rows] * legs[:, None]).mT
+        heights = self.surface(tops[rows, None] + moves)
+        drops = 2 * heights[:, :1] - heights[:, 1 : k + 1] - heights[:, k + 1 :]
+        too_faint = legs**2 < 1e4 * self.noise[rows, None]
+        return heights[:, 0], np.where(too_faint & (drops < 1e-3), 1, drops / legs**2)

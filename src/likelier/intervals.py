@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
-from likelier.climbing import stride
 from likelier.curve import Curve
 from likelier.dragging import Quantity, response
 from likelier.errors import Array, InferenceError, described
 from likelier.functions import Function, quantity
 from likelier.likelihood import Likelihood
+from likelier.newton import stride
 from likelier.profiles import solve_ends, witness
 from likelier.scales import Scale
 from likelier.search import Summit
@@ -142,9 +142,11 @@ class Intervals:
     def _parameter(self, i: int, drop: float) -> tuple[float, float]:
         k = len(self.likelihood.names)
         if (i, drop) not in self._solved:
-            # While one batch has room for them, the other parameters come free.
-            roomy = self.likelihood.batch_size >= k**3
-            chosen = np.arange(k) if roomy else np.array([i])
+            # In a roomy batch, the other parameters come nearly free.
+            room = self.likelihood.batch_size
+            together = room >= k**3 or (room >= k**2 and self._solved)
+            unsolved = [j for j in range(k) if (j, drop) not in self._solved]
+            chosen = np.array(unsolved if together else [i])
             pick = np.kron(np.eye(k)[chosen], SIGNS[:, None])[:, :, None]
             ends = self._solve(lambda z: (z @ pick)[:, :, 0], len(pick), drop)
             for j, pair in zip(chosen.tolist(), ends.reshape(-1, 2, k), strict=True):

@@ -7,10 +7,11 @@ way, for a regular peak. Where it fails, `walk` takes over.
 
 import numpy as np
 
-from likelier.climbing import Peak, stride
+from likelier.climbing import Peak
 from likelier.dragging import Quantity
 from likelier.errors import Array
-from likelier.surface import Surface, derivatives, stencil
+from likelier.newton import derivatives, stencil, stride
+from likelier.surface import Surface
 
 
 def solve_ends(

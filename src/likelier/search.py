@@ -57,10 +57,13 @@ class Summit:
                 continue
             if other.height < top:
                 lower[round(other.height, 3)] = other
-            elif peak.kind == "regular":
-                if np.linalg.norm(np.linalg.pinv(peak.axes) @ (other.z - peak.z)) > 1:
-                    return []
+            elif peak.kind == "regular" and _errors_apart(peak, other) > 1:
+                return []
         return sorted(lower.values(), key=lambda other: -other.height)
+
+
+def _errors_apart(peak: Peak, other: Peak) -> float:
+    return float(np.linalg.norm(np.linalg.pinv(peak.axes) @ (other.z - peak.z)))
 
 
 def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:

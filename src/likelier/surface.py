@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from likelier.scales import FARTHEST
 
 # Tiny moves change nothing but rounding errors. Whatever a straight line
 # through the heights leaves unexplained is the noise.
-_JITTER = np.array([0, -1, -0.43, 0.29, 0.71, 1.13])
+_JITTER = np.array([-1, -0.43, 0.29, 0.71, 1.13, 0])
 _LINE = np.vander(_JITTER, 2)
 _UNEXPLAINED = np.eye(len(_JITTER)) - _LINE @ np.linalg.pinv(_LINE)
 
@@ -107,10 +106,9 @@ class Surface:
         coarse = (tiny == 0) & (small > 1e-8 * abs(heights[0]))
         return replace(self, grain=2e-6) if coarse.any() else self
 
-    def jittered(self, z: Array, extra: Array | float = 0) -> Array:
-        return (
-            z[..., None, :] + (self.grain * z + extra)[..., None, :] * _JITTER[:, None]
-        )
+    def jittered(self, z: Array) -> Array:
+        """Points a hair's breadth from each point, ending with the point itself."""
+        return z[..., None, :] * (1 + self.grain * _JITTER[:, None])
 
     def noise(self, z: Array) -> Array:
         """The rounding error in the height at each point."""
@@ -128,43 +126,9 @@ class Surface:
 
 
 def noise_in(heights: Array) -> Array:
-    centre = heights[..., :1]
+    """The rounding error shown by each row of heights at jittered points."""
+    centre = heights[..., -1:]
     scatter = abs((heights - centre) @ _UNEXPLAINED).max(axis=-1)
     # Beside an impossible region the scatter is NaN, which fmax passes over.
-    return np.fmax(
-        np.where(scatter < np.inf, scatter, 0), 4e-16 * (abs(centre[..., 0]) + 4)
-    )
-
-
-@cache
-def stencil(k: int, crossed: bool = True) -> tuple[Array, Array, Array]:
-    """Offsets for central differences in k dimensions, and their weights.
-
-    Multiply the rises in height at the offsets by the second array for the
-    gradient, and by the third for the flattened Hessian. Unless `crossed`, the
-    Hessian has only its diagonal, which takes far fewer points.
-    """
-    eye = np.eye(k)
-    i, j = np.triu_indices(k, 1 if crossed else k)
-    forward = np.vstack([eye, eye[i] + eye[j]])
-    slope = np.vstack([eye, np.zeros((len(i), k))]) / 2
-    bend: Array = np.zeros((len(forward), k, k))
-    bend[range(k), range(k), range(k)] = 1
-    for rows, weight in [(k + np.arange(len(i)), 0.5), (i, -0.5), (j, -0.5)]:
-        bend[rows, i, j] = bend[rows, j, i] = weight
-    bend = bend.reshape(len(forward), -1)
-    return (
-        np.vstack([np.zeros(k), forward, -forward]),
-        np.vstack([slope, -slope]),
-        np.vstack([bend, bend]),
-    )
-
-
-def derivatives(heights: Array, k: int) -> tuple[Array, Array]:
-    return derivatives_from(heights[:, 1:] - heights[:, :1], k)
-
-
-def derivatives_from(rises: Array, k: int) -> tuple[Array, Array]:
-    """Gradients and Hessians from the rises in height over a stencil."""
-    _, slope, bend = stencil(k, rises.shape[1] > 2 * k)
-    return rises @ slope, (rises @ bend).reshape(-1, k, k)
+    least = 4e-16 * np.minimum(abs(centre[..., 0]) + 4, 1e200)
+    return np.fmax(np.where(scatter < 1e200, scatter, 0), least)

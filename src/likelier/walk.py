@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import brentq
 
-from likelier.ascent import ascend, widths
-from likelier.climbing import Peak, scramble
+from likelier.ascent import ascend, scramble, widths
+from likelier.climbing import Peak
 from likelier.dragging import Dragged, Quantity, Spring, drag
 from likelier.errors import Array, InferenceError
 from likelier.lookout import bumps, is_needle, neighbours
