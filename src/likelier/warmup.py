@@ -1,125 +1,124 @@
-"""Teaching the mixture the posterior's shape, and looking for what it misses."""
+"""Teaching the mixture the posterior's shape, round by round.
 
-from collections.abc import Callable
+The shares and sizes here were found by trial. They affect how long an answer
+takes, since the chains correct for whatever mixture they are given.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import log_expit
+from numpy.random import Generator
 
-from likelier.errors import Array
 from likelier.mixture import Mixture
-from likelier.pool import Pool
+from likelier.pool import Pool, resample
+from likelier.scouts import HEAVY, SCOUTS, follow, missed, scout
+from likelier.target import Target
+
+LOST = 0.02  # below this efficiency, the weights are too uneven to learn from
+MOST_PARTS = 20
+LARGEST_TRIAL = 30_000
 
 
-def refit(
-    core: Mixture, pool: Pool, lost: bool, round_: int, rng: np.random.Generator
-) -> Mixture:
-    """A better mixture, with up to twice as many parts. Later rounds try harder."""
-    if lost:
-        # The weights are too uneven to learn from, so let a crowd find the shape.
-        crowd = _heavy_points(pool, 1, 0.03, 800, rng)
-        z = _wander(pool.target, crowd, 20 * (round_ + 1), rng)
-        weights = np.ones(len(z))
-    else:
-        weights = pool.weights()
-        cap = np.sort(weights)[-int(len(weights) ** 0.5 / 4)]
-        weights = np.minimum(weights, cap)
-        # Light points say little, so a few of them can stand for the rest.
-        light = weights.sum() / (3000 * 1.3**round_)
-        kept = rng.random(len(weights)) * light < weights
-        z, weights = pool.z[kept], np.maximum(weights[kept], light)
-    return core.fitted(z, weights, 1).split(z, weights, 20, rng).fitted(z, weights, 8)
+class Warmup:
+    """The proposal has a `core` for the bulk and `outposts` wherever scouts went."""
 
+    def __init__(self, target: Target, rng: Generator):
+        self.target, self.rng, self.k = target, rng, len(target.names)
+        # Heavy tails waste more proposals in more dimensions.
+        self.core = Mixture.at(target.peaks, df=12 + 2 * self.k)
+        self.outposts: list[Mixture] = []
+        self._rounds, self._best_efficiency = 0, 0.0
+        self._scouted: Pool | None = None
 
-def scout(pool: Pool, steps: int, rng: np.random.Generator) -> Mixture:
-    """Map the region that the pool's mixture proposes far too seldom."""
-    heavy = pool.log_evidence()[0] + np.log(10)
-
-    mean, sd = _moments(pool)
-
-    def where_heavy(z: Array) -> Array:
-        heights = pool.target(z)
-        excess = heights - pool.proposal.log_density(z) - heavy
-        # Far places weigh more in a mean or an SD, so they get more scouts.
-        far = np.minimum((((z - mean) / sd) ** 2).mean(axis=1), 100)
-        return heights + 2 * log_expit(excess) + np.log1p(far)
-
-    z = _wander(
-        where_heavy, _heavy_points(pool, 3, 0.005, 400, rng), steps, rng, len(mean) <= 4
-    )
-    weights, spread = np.ones(len(z)), z.std(axis=0) + 1e-100
-    outpost = Mixture(
-        np.ones(1), z.mean(axis=0)[None], np.diag(spread)[None], np.full(1, 8)
-    )
-    for _ in range(3):
-        outpost = outpost.fitted(z, weights, 2).split(z, weights, 8, rng)
-    return outpost.fitted(z, weights, 4)
-
-
-def misses_much(
-    pool: Pool, outpost: Mixture, wanted: int, rng: np.random.Generator
-) -> bool:
-    """Would the places that the chains could hardly visit change the answer?"""
-    there = Pool.of(pool.target, outpost, 4000, rng)
-    offered = pool.proposal.log_density(there.z) - outpost.log_density(there.z)
-    heaviest_first = np.argsort(offered - there.log_weights)
-    # The heaviest places that, all together, could expect three proposals in the run.
-    visits = np.cumsum(np.exp(offered[heaviest_first])) * len(pool.z) / len(there.z)
-    missed = heaviest_first[visits < 3]
-    mass = np.exp(there.log_weights[missed] - pool.log_evidence()[0]) / len(there.z)
-    mean, sd = _moments(pool)
-    apart = (there.z[missed] - mean) / sd
-    shift = max(mass.sum(), abs(mass @ apart).max(), (mass @ apart**2).max() / 4)
-    return bool(shift > 0.5 / np.sqrt(wanted))
-
-
-def _moments(pool: Pool) -> tuple[Array, Array]:
-    weights = pool.weights() + 1e-300
-    mean = np.average(pool.z, axis=0, weights=weights)
-    return mean, np.average((pool.z - mean) ** 2, axis=0, weights=weights) ** 0.5
-
-
-def _heavy_points(
-    pool: Pool, power: float, variety: float, size: int, rng: np.random.Generator
-) -> Array:
-    """Resample by weight to a power, lowered until enough points have a chance."""
-    while pool.efficiency(power) < variety and power > 1e-9:
-        power *= 0.6
-    weights = pool.weights(power) + 1e-300
-    return rng.choice(pool.z, size, p=weights / weights.sum())
-
-
-def _wander(
-    log_density: Callable[[Array], Array],
-    z: Array,
-    steps: int,
-    rng: np.random.Generator,
-    follow_curves: bool = False,
-) -> Array:
-    """Move a crowd by Metropolis-like steps; return where it went later on.
-
-    Steps are parts of the gaps between members, so they have the right size and
-    direction. This only finds places to propose from, so it need not be exact.
-    """
-    heights, trail = log_density(z), []
-    size = len(z)
-    for step in range(steps):
-        if follow_curves and step % 2:
-            # Sorting along a random line gives neighbours, whose gaps follow a curve.
-            # In many dimensions this would only bunch the crowd together.
-            order = np.argsort(
-                z / (z.std(axis=0) + 1e-100) @ rng.normal(size=z.shape[1])
-            )
-            z, heights = z[order], heights[order]
-            partner = np.clip(
-                np.arange(size) + rng.integers(-20, 21, size), 0, size - 1
-            )
-            gap = (z - z[partner]) * rng.normal(size=(size, 1))
+    def pools(self) -> Iterator[Pool]:
+        """Ever larger trials, each of a mixture that has learnt from the last."""
+        size = 800.0 + 200 * self.k
+        if bell := _bell(self.target, self.core, self.rng):
+            proposal = Mixture.blend([(0.97, bell), (0.03, self._heavy_tails())])
         else:
-            gap = z[rng.permutation(size)] - z[rng.permutation(size)]
-            some = rng.random(z.shape) < rng.choice([1, 1, 0.3], (size, 1))
-            gap *= some * 10 ** rng.uniform(-1.3, 0, (size, 1))
-        tried = log_density(z + gap)
-        moves = tried + rng.exponential(size=len(z)) > heights
-        z, heights = z + gap * moves[:, None], np.where(moves, tried, heights)
-        trail.append(z)
-    return np.vstack(trail[: steps // 2 : -max(steps // 10, 1)])
+            proposal = self._proposal()
+        while True:
+            pool = Pool.of(self.target, proposal, size, self.rng)
+            self._rounds += 1
+            self._best_efficiency = max(self._best_efficiency, pool.efficiency())
+            yield pool
+            self._learn_from(pool)
+            proposal, size = self._proposal(), min(1.4 * size, LARGEST_TRIAL)
+
+    def leaves_gaps(self, pool: Pool, ess: float) -> bool:
+        """Is anything missing that is worth half a Monte Carlo standard error?
+
+        R-hat cannot notice a region that is never proposed, so scouts go and
+        look, unless the first mixture fits a lone peak with no heavy proposals.
+        """
+        plain = self._rounds == 1 and len(self.target.peaks) == 1
+        if plain and pool.weights().max() < HEAVY * pool.weights().mean():
+            return False
+        self._send_scouts(pool)
+        return missed(pool, self.outposts[-1], self.rng) > 0.5 / np.sqrt(ess)
+
+    def _proposal(self) -> Mixture:
+        # Near its bound a parameter often stops mattering, which gives it a long tail.
+        middle, cov = self.core.moments()
+        long_tails = [
+            Mixture.single(middle, cov * (1 + 15 * np.diag(axis)), df=20)
+            for axis in np.eye(self.k)[self.target.scale.bounded]
+        ]
+        return Mixture.blend(
+            [(0.94, self.core), (0.06, self._heavy_tails())]
+            + [(0.08 / len(long_tails), each) for each in long_tails]
+            + [(0.3 / len(self.outposts) ** 0.5, each) for each in self.outposts]
+        )
+
+    def _heavy_tails(self) -> Mixture:
+        """One wide part over everything and one on each peak, to reach anywhere."""
+        middle, cov = self.core.moments()
+        wide = Mixture.single(middle, 1.5**2 * cov, df=2)
+        peaks = [Mixture.at([peak], df=2) for peak in self.target.peaks]
+        return Mixture.blend([(2 * len(peaks), wide), *((1, peak) for peak in peaks)])
+
+    def _send_scouts(self, pool: Pool) -> None:
+        if pool is not self._scouted:
+            self._scouted, legs = pool, min(max(self._rounds, 3), 10)
+            self.outposts.append(scout(pool, self.core, legs, self.rng))
+
+    def _learn_from(self, pool: Pool) -> None:
+        """Refit the core, with up to twice as many parts. Later rounds try harder."""
+        rounds, rng = self._rounds, self.rng
+        if self._best_efficiency < LOST:
+            crowd = pool.z[resample(pool.log_weights, SCOUTS + 60 * self.k, 0.03, rng)]
+            legs = min(2 + 2 * rounds, 16)
+            self.core = follow(self.target, crowd, self.core, legs, rng)
+            return
+        if rounds > 3:  # refitting alone is proving slow
+            self._send_scouts(pool)
+        # Trim the few heaviest weights, or the parts would shrink onto those points.
+        cap = np.sort(pool.log_weights)[-int(len(pool.z) ** 0.5 / 10)]
+        size = min(int(2000 * 1.3**rounds), len(pool.z))
+        picked = resample(np.minimum(pool.log_weights, cap), size, 0, rng)
+        rows, copies = np.unique(picked, return_counts=True)
+        counts = copies * size / (copies @ copies)  # copies add no information
+        self.core = self.core.refined(pool.z[rows], counts, MOST_PARTS, 6, rng)
+
+
+def _bell(target: Target, core: Mixture, rng: Generator) -> Mixture | None:
+    """A close imitation of the posterior, if its log is nearly a parabola."""
+    if len(core.df) > 1:
+        return None
+    (centre,), (axes,), (df,) = core.centres, core.axes, core.df
+    i, j = np.triu_indices(len(centre) + 1)  # the parabola has a term for each pair
+    pool = Pool.of(target, core, 100 + 6 * len(i), rng)
+    if pool.efficiency() < 0.4 or not np.isfinite(pool.log_weights).all():
+        return None
+    # Weighted least squares, in the peak's own units.
+    heights = pool.log_weights - pool.log_weights.max() + core.log_density(pool.z)
+    u = np.vstack([np.ones(len(heights)), np.linalg.solve(axes, (pool.z - centre).T)])
+    terms, shares = u[i] * u[j], pool.weights() / pool.weights().sum()
+    form = np.zeros((len(u), len(u)))
+    form[i, j] = np.linalg.solve(shares * terms @ terms.T, shares * terms @ heights)
+    misfit = np.sqrt(shares @ (heights - form[i, j] @ terms) ** 2)
+    slope, curvature = form[0, 1:], -(form + form.T)[1:, 1:]
+    if misfit > 0.25 or np.linalg.eigvalsh(curvature).min() < 0.25:
+        return None
+    spread = axes @ np.linalg.inv(curvature)
+    return Mixture.single(centre + spread @ slope, spread @ axes.T, 3 * df)
