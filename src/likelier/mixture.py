@@ -120,6 +120,7 @@ class Mixture:
     ) -> "Mixture":
         """Fit to the points, dropping idle parts and dividing busy ones."""
         now = self.fitted(z, counts, 1)
+        # A part needs more than a couple of points, but one part must always remain.
         busy = now.shares >= min(2.5 / counts.sum(), now.shares.max())
         now = Mixture(*(column[busy] for column in astuple(now)))
         return now.split(z, counts, most, rng).fitted(z, counts, rounds)
@@ -154,6 +155,7 @@ class Mixture:
             standard = (z - centres[i]) @ np.linalg.inv(self.axes[i]).T
             skew = claims[i] * (standard**2).sum(axis=1) @ standard
             way = skew / (claims[i].sum() + 1) + rng.normal(0, 0.2, k)
+            # The halves move apart, each by a little over half an SD.
             centres[i] += 0.6 * self.axes[i] @ way / np.linalg.norm(way)
             shares[i] /= 2
         rows = np.append(np.arange(len(shares)), chosen)

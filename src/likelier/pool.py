@@ -43,7 +43,7 @@ class Pool:
 
     def efficiency(self) -> float:
         """1 if the mixture is the posterior; near 0 if a few proposals dominate."""
-        return _evenness(self.weights())
+        return _evenness(self.weights()) if self.log_weights.max() > -np.inf else 0
 
     def steps_per_draw(self) -> float:
         """Roughly how many steps a chain will take to earn one effective draw."""

@@ -59,12 +59,13 @@ def run_chains(target: Target, wanted: int, rng: Generator) -> Run:
 def _run_until(pool: Pool, wanted: int, bar: float, rng: Generator) -> Run:
     """Lengthen the chains until they pass, stick or reach the limit."""
     limit, aim = max_draws(wanted), 1.15 * wanted  # an ESS is only an estimate
-    size = aim * min(pool.steps_per_draw(), 40)
+    size = aim * min(pool.steps_per_draw(), 40)  # one heavy weight can inflate it
     while True:
         pool.grow(min(size, limit), rng)
         run, size = Run.of(pool, rng), len(pool.z)
         ess = np.nan_to_num(run.ess, nan=1).min()
-        if not run.failing(wanted).any() or ess / size < bar / 3 or size >= limit:
+        stuck = ess / size < bar / 3  # far worse than the trial promised
+        if not run.failing(wanted).any() or stuck or size >= limit:
             return run
         size *= np.clip(aim / ess, 1.15, 3)
 

@@ -37,7 +37,7 @@ def follow(
     for _ in range(legs):
         trail = []
         for _ in range(STEPS):
-            tried = guide.draw_near(z, 10 ** rng.uniform(-1, 0, len(z)), rng)
+            tried = guide.draw_near(z, reach=10 ** rng.uniform(-1, 0, len(z)), rng=rng)
             found = log_density(tried)
             offered = found - guide.log_density(tried)
             moves = offered + rng.exponential(size=len(z)) > weights
@@ -67,6 +67,7 @@ def scout(pool: Pool, guide: Mixture, legs: int, rng: Generator) -> Mixture:
         far = np.minimum((((z - mean) / sd) ** 2).mean(axis=1), 100)
         return heights + 2 * log_expit(excess) + np.log1p(far)
 
+    # Half set out from the heaviest proposals, and half from the posterior's edges.
     heaviest = pool.z[resample(3 * pool.log_weights, SCOUTS // 2, 0.005, rng)]
     plausible = pool.z[np.unique(resample(pool.log_weights, len(pool.z), 0, rng))]
     crowd = np.vstack([heaviest, plausible[_extremes(plausible, SCOUTS // 2)]])

@@ -17,6 +17,8 @@ from likelier.target import Target
 LOST = 0.02  # below this efficiency, the weights are too uneven to learn from
 MOST_PARTS = 20
 LARGEST_TRIAL = 30_000
+TAILS = 0.06  # the share of proposals kept for heavy tails; a bell needs half as many
+MISFIT = 0.25  # the most that a bell's log density may be out, as a root mean square
 
 
 class Warmup:
@@ -34,7 +36,9 @@ class Warmup:
         """Ever larger trials, each of a mixture that has learnt from the last."""
         size = 800.0 + 200 * self.k
         if bell := _bell(self.target, self.core, self.rng):
-            proposal = Mixture.blend([(0.97, bell), (0.03, self._heavy_tails())])
+            proposal = Mixture.blend(
+                [(1 - TAILS / 2, bell), (TAILS / 2, self._heavy_tails())]
+            )
         else:
             proposal = self._proposal()
         while True:
@@ -58,14 +62,16 @@ class Warmup:
         return missed(pool, self.outposts[-1], self.rng) > 0.5 / np.sqrt(ess)
 
     def _proposal(self) -> Mixture:
+        """The core, with insurance. Each new outpost takes a little from the rest."""
         # Near its bound a parameter often stops mattering, which gives it a long tail.
+        # So each has a part that is four times as wide in that parameter alone.
         middle, cov = self.core.moments()
         long_tails = [
             Mixture.single(middle, cov * (1 + 15 * np.diag(axis)), df=20)
             for axis in np.eye(self.k)[self.target.scale.bounded]
         ]
         return Mixture.blend(
-            [(0.94, self.core), (0.06, self._heavy_tails())]
+            [(1 - TAILS, self.core), (TAILS, self._heavy_tails())]
             + [(0.08 / len(long_tails), each) for each in long_tails]
             + [(0.3 / len(self.outposts) ** 0.5, each) for each in self.outposts]
         )
@@ -107,7 +113,7 @@ def _bell(target: Target, core: Mixture, rng: Generator) -> Mixture | None:
         return None
     (centre,), (axes,), (df,) = core.centres, core.axes, core.df
     i, j = np.triu_indices(len(centre) + 1)  # the parabola has a term for each pair
-    pool = Pool.of(target, core, 100 + 6 * len(i), rng)
+    pool = Pool.of(target, core, 100 + 6 * len(i), rng)  # ample points for each term
     if pool.efficiency() < 0.4 or not np.isfinite(pool.log_weights).all():
         return None
     # Weighted least squares, in the peak's own units.
@@ -118,7 +124,7 @@ def _bell(target: Target, core: Mixture, rng: Generator) -> Mixture | None:
     form[i, j] = np.linalg.solve(shares * terms @ terms.T, shares * terms @ heights)
     misfit = np.sqrt(shares @ (heights - form[i, j] @ terms) ** 2)
     slope, curvature = form[0, 1:], -(form + form.T)[1:, 1:]
-    if misfit > 0.25 or np.linalg.eigvalsh(curvature).min() < 0.25:
-        return None
+    if misfit > MISFIT or np.linalg.eigvalsh(curvature).min() < 1 / 2**2:
+        return None  # no parabola, or one that is twice as wide as the peak
     spread = axes @ np.linalg.inv(curvature)
     return Mixture.single(centre + spread @ slope, spread @ axes.T, 3 * df)

@@ -8,6 +8,7 @@ from scipy import special, stats
 
 import likelier as lk
 from likelier.mixture import Mixture
+from likelier.pool import Pool
 
 
 def bat_draws(rng):
@@ -133,6 +134,12 @@ def test_a_nearly_normal_posterior_wastes_few_draws():
     priors = dict.fromkeys("abcdefgh", stats.expon(0, 200))
     draws = lk.mcmc(loglik, priors, ess=10_000, rng=1).draws["a"]
     assert arviz().ess(draws) > 0.75 * draws.size
+
+
+@pytest.mark.parametrize(("possible", "efficiency"), [(0, 0), (2, 0.25), (8, 1)])
+def test_impossible_proposals_count_against_a_mixture(possible, efficiency):
+    log_weights = np.where(np.arange(8) < possible, -3.0, -np.inf)
+    assert Pool(None, None, np.zeros((8, 1)), log_weights).efficiency() == efficiency
 
 
 def test_a_mixture_draws_and_steps_in_proportion_to_its_density():
