@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -130,28 +131,31 @@ class GridPosterior(_Integrated):
         return np.array(masses) / sum(masses)
 
     def _points(self, values: Values, finely: bool) -> tuple[Array, Array]:
-        count = [2**17 if finely else 2**12, 2**18, 2**20][len(self.mean) - 1]
-        parts = [
-            patch.spread_along(self._steepest(patch, values), count, self._log_total)
-            for patch, share in zip(self._patches, self._shares, strict=True)
-            if share > 1e-12
-        ]
+        k, parts = len(self.mean), []
+        for patch in compress(self._patches, self._shares > 1e-12):
+            if finely:
+                parts.append(patch.spread(2**18, self._log_total))
+            elif (axis := self._steepest(patch, values)) is None:
+                parts.append(patch.spread(2 ** (15 + 2 * k), self._log_total))
+            else:
+                count = (2**12, 2**18, 2**19)[k - 1]
+                parts.append(patch.spread_along(axis, count, self._log_total))
         z, weights = map(np.concatenate, zip(*parts, strict=True))
         return self._target.scale.natural(z), weights
 
-    def _steepest(self, patch: Patch, values: Values) -> int:
-        """The axis of the patch along which the quantity changes most."""
-        k = len(self.mean)
-        if k == 1:
-            return 0
+    def _steepest(self, patch: Patch, values: Values) -> int | None:
+        """An axis along which the quantity steadily rises or falls, if there is one."""
         live = np.argwhere(patch.heights > patch.heights.max() - 8)
-        index = live[np.random.default_rng(0).integers(len(live), size=2000)]
+        index = live[:: len(live) // 2000 + 1]
         here, *moved = (
             values(self._target.scale.natural(patch.z_at(list((index + move).T))[0]))
-            for move in np.vstack([np.zeros(k), np.diag(0.25 / patch.spacing)])
+            for move in np.vstack([np.zeros(patch.k), np.eye(patch.k)])
         )
-        changes = np.nan_to_num(abs(np.array(moved) - here))
-        return int((changes / (changes.sum(axis=0) + 1e-300)).sum(axis=1).argmax())
+        changes = np.array(moved) - here
+        shares = np.nan_to_num(changes / abs(changes).sum(axis=0))
+        overall = shares.mean(axis=1)
+        axis = int(abs(overall).argmax())
+        return axis if np.mean(shares[axis] * overall[axis] < 0.03) < 0.01 else None
 
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
         counts = rng.multinomial(size, self._shares)

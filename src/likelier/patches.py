@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import map_coordinates
 
 from likelier.climbing import Peak
 from likelier.cloud import Cloud
@@ -21,6 +22,8 @@ MAX_CELLS = 6_000_000
 FIRST_NODES = (129, 29, 21)
 MAX_LIVE = (1_000_000, 300_000, 1_200_000)
 SMOOTH_ENOUGH = (0.001, 0.002, 0.008)
+# Multiples of these, less their whole parts, fill a line, square or cube evenly.
+EVEN_STEPS = ([], [0.618034], [0.754878, 0.569840], [0.819173, 0.671044, 0.549700])
 
 
 class TooRough(Exception):
@@ -124,28 +127,37 @@ class Patch:
         """
         root = np.exp((np.moveaxis(self.heights, axis, -1) - top) / 2)
         lines = np.argwhere(root.max(axis=-1) > 1e-4 * root.max())
-        root = root[tuple(lines.T)].reshape(len(lines), -1)
-        factor = max(count // root.size, 2)
+        root = root[tuple(lines.T)].reshape(len(lines), -1).T
+        owner, steps = _share_out(count, (root[:-1] * root[1:]).ravel())
+        cell, line = np.divmod(owner, len(lines))
         # Staggering the lines keeps their points from falling in rows.
-        stagger = (0.5 + lines @ np.array([0.618034, 0.414214])[: lines.shape[1]]) % 1
-        part = (np.arange(factor)[:, None, None] + stagger) / factor
+        stagger = (0.5 + lines @ EVEN_STEPS[self.k - 1]) % 1
+        part = (np.arange(len(owner)) % steps + stagger[line]) / steps
         fine = np.zeros(())
-        for coefficient in CubicSpline(np.arange(root.shape[1]), root.T).c:
-            fine = fine * part + coefficient
-        fine *= (root.T[:-1] > 0) & (root.T[1:] > 0)  # keep back from any cliff
-        step, cell, line = np.nonzero(fine > 1e-7 * fine.max())
-        index = list(lines[line].T)
-        index.insert(axis, cell + part[step, 0, line])
-        weights = fine[step, cell, line] ** 2 * self.spacing.prod() / factor
-        return self.z_at(index)[0], weights
+        for coefficients in CubicSpline(np.arange(len(root)), root).c:
+            fine = fine * part + coefficients.take(owner)
+        index = [column[line] for column in lines.T]
+        index.insert(axis, cell + part)
+        return self.z_at(index)[0], fine**2 * self.spacing.prod() / steps
+
+    def spread(self, count: int, top: float) -> tuple[Array, Array]:
+        """The same in every direction at once, which takes many more points."""
+        root = np.exp((self.heights - top) / 2)
+        owner, steps = _share_out(count, self._clear_of_cliffs(root**2).ravel())
+        within = np.outer(EVEN_STEPS[self.k], np.arange(len(owner))) % 1 - 0.5
+        index = list(np.unravel_index(owner, root.shape) + within)
+        fine = map_coordinates(root, index, mode="nearest")
+        return self.z_at(index)[0], fine**2 * self.spacing.prod() / steps
+
+    def _clear_of_cliffs(self, mass: Array) -> Array:
+        return np.where(_with_neighbours(self.heights == -np.inf), 0, mass)
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         mass = np.exp(self.heights - self.heights.max())
         # Scattering draws across a cell widens the posterior; this undoes it.
         for axis in range(self.k):
             mass = mass - np.diff(mass, 2, axis, prepend=0, append=0) / 24
-        by_a_cliff = _with_neighbours(self.heights == -np.inf)
-        mass = np.where(by_a_cliff, 0, np.maximum(mass, 0)).ravel()
+        mass = self._clear_of_cliffs(np.maximum(mass, 0)).ravel()
         cells = rng.choice(len(mass), size, p=mass / mass.sum())
         index = np.unravel_index(cells, self.heights.shape)
         return self.z_at([i + rng.random(size) - 0.5 for i in index])[0]
@@ -159,3 +171,11 @@ def _with_neighbours(cells: Array) -> Array:
         lines[1:] |= lines[:-1]
         lines[:-1] |= lines[1:]
     return cells
+
+
+def _share_out(count: int, mass: Array) -> tuple[Array, Array]:
+    """For each of about `count` points, its cell and how many points that cell has."""
+    # Heavier cells get more, but not in proportion: intervals end in the tails.
+    claims = np.where(mass > 1e-12 * mass.max(), mass**0.3, 0)
+    counts = np.ceil(count * claims / claims.sum()).astype(int)
+    return np.repeat(np.arange(len(mass)), counts), np.repeat(counts, counts)

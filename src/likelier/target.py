@@ -98,11 +98,14 @@ class Target:
 
     def _without_noise(self, z: Array) -> Array:
         heights, peak = self.surface(z), self.peaks[0]
-        huge = (abs(z) > HUGE) & (abs(z) < 60) & (abs(z - peak.z) > 10)
+        bounded = self.scale.bounded
+        huge = (abs(z) > HUGE) & (abs(z - peak.z) > 10) & (bounded | (abs(z) < 60))
         far = np.flatnonzero(huge.any(axis=1) & (heights > peak.height - 20))
-        sample = far[np.argsort(-heights[far])[:8]]
-        if len(far) and self.surface.noise(z[sample]).max() > 0.5:
-            heights[far[self.surface.noise(z[far]) > 0.1]] = -np.inf
+        # Further out still, every digit is lost and the nonsense is smooth.
+        probes = np.where(bounded, np.clip(z[far], -34, 34), z[far])
+        highest = probes[np.argsort(-heights[far])[:8]]
+        if len(far) and self.surface.noise(highest).max() > 0.5:
+            heights[far[self.surface.noise(probes) > 0.1]] = -np.inf
         return heights
 
     @cached_property
