@@ -17,11 +17,10 @@ from likelier.mixture import Mixture
 from likelier.target import Target
 
 BLOCK = 2**15
-PARTS = (8, 16, 16, 16, 16, 32, 32, 32, 64, 64, 64, 64)  # of the mixture, by round
-# The standard error, in posterior SDs, at which it is worth going on to so many
-# blocks. It is an overestimate: a whole cloud is more even than its eighths.
-WORTH_GOING_ON = {8: np.inf, 16: 0.005, 32: 0.003, 64: np.inf, 128: np.inf, 256: 0.002}
-ACCURATE = 5e-4
+MAX_POINTS = 256 * BLOCK
+PARTS = (8, 16, 16, 32, 32, 32, 64, 64, 64, 64, 64, 64)  # of the mixture, by round
+# In posterior SDs. It is an overestimate: a cloud is more even than its eighths.
+STANDARD_ERROR = 5e-4
 
 
 @dataclass(frozen=True)
@@ -48,49 +47,47 @@ class Cloud:
         sd = np.sqrt(mass @ gaps**2)
         return np.where(has_mean, mean, np.nan), np.where(has_sd, sd, np.nan)
 
+    def sds_away(self, x: Array) -> Array:
+        """How many SDs each point is from the mean, in its most extreme coordinate."""
+        mean, sd = self.moments(x)
+        return np.nan_to_num(abs(x - mean) / sd).max(axis=1)
+
 
 def scatter(target: Target, cloud: Cloud) -> Cloud:
     """An accurate cloud, starting from a rough one."""
     rng, k = np.random.default_rng(0), len(target.names)
-    core, chances = Mixture.at(target.peaks[:7], df=10), _importance(target, cloud)
+    core, spent = Mixture.at(target.peaks[:7], df=10), 0
     for round_, parts in enumerate(PARTS):
-        # No few points may have all the say, or the mixture would shrink onto them.
+        # Attend most to what was covered worst, but give no few points all the say.
+        chances = _importance(target, cloud) ** 1.3
         chances = np.minimum(chances, np.sort(chances)[-30:][0])
         z = rng.choice(cloud.z, 6000, p=chances / chances.sum())
         core = _refitted(core, z, parts - 1, rng)
         mixture, sobol = _widened(core, z), qmc.Sobol(k, rng=rng)
         cloud = _block(target, mixture, sobol)
-        chances = _importance(target, cloud)
-        efficiency = 1 / (BLOCK * chances @ chances)
-        if round_ >= 2 and efficiency > 0.3 - 0.025 * round_:
-            cloud, accurate = _doubled(target, mixture, sobol, cloud)
-            if accurate:
+        efficiency = 1 / (BLOCK * (_importance(target, cloud) ** 2).sum())
+        if round_ >= 2 and efficiency > 0.3 - 0.025 * round_ and spent < MAX_POINTS:
+            cloud, error = _doubled(target, mixture, sobol, cloud)
+            if error < STANDARD_ERROR:
                 return cloud
-            if len(cloud.z) > 32 * BLOCK:
-                break
-            chances = _importance(target, cloud)
+            spent += sobol.num_generated * parts
     raise InferenceError(
-        f"The grid reached its limit of {max(WORTH_GOING_ON) * BLOCK:,} points, or "
-        "could see that they would not be enough. The posterior may be an extremely "
-        "thin ridge, or have many separate peaks. Use firmer priors, or mcmc(), which "
-        "asks for less accuracy."
+        f"The grid reached its limit of {MAX_POINTS:,} points without settling. The "
+        "posterior may be an extremely thin ridge, or have very many peaks. Use "
+        "firmer priors, or mcmc(), which asks for less accuracy."
     )
 
 
 def _importance(target: Target, cloud: Cloud) -> Array:
     """Each point's share in the answers. Intervals and SDs rest on the tails."""
     x, mass = target.scale.natural(cloud.z), softmax(cloud.log_mass)
-    beyond = np.ones(len(x))
+    beyond = np.ones(len(x))  # the probability further out than each point
     for order in np.argsort(x.T):
         below = np.cumsum(mass[order])
         beyond[order] = np.minimum(beyond[order], np.minimum(below, 1 - below))
-    mean, sd = cloud.moments(x)
-    squares = np.nan_to_num(((x - mean) / sd) ** 2).max(axis=1)
-    shares = mass * (
-        np.maximum(beyond, 0.01) ** -0.8
-        + np.maximum(beyond, 1e-6) ** -0.5
-        + 3 * squares
-    )
+    in_ends = np.maximum(beyond, 0.01) ** -0.8 + np.maximum(beyond, 1e-7) ** -0.5
+    sds = cloud.sds_away(x)
+    shares = mass * (in_ends + 3 * sds**2 + 0.3 * np.minimum(sds, 100) ** 3)
     return shares / shares.sum()
 
 
@@ -134,24 +131,21 @@ def _multivariate_t(u: Array, df: float) -> Array:
 
 def _doubled(
     target: Target, mixture: Mixture, sobol: qmc.Sobol, first: Cloud
-) -> tuple[Cloud, bool]:
-    """Add blocks until the cloud is accurate, or is plainly not going to be."""
-    blocks, gauge, error = [first], _Gauge(target, first), 0.0
+) -> tuple[Cloud, float]:
+    """Add blocks until the error is small, or is plainly not going to be."""
+    blocks, gauge = [first], _Gauge(target, first)
     readings = [gauge(first)]
-    for count, worth_it in WORTH_GOING_ON.items():
-        if error > worth_it:
-            break
+    for count in 2 ** np.arange(3, 9):
         while len(blocks) < count:
             blocks.append(_block(target, mixture, sobol))
             readings.append(gauge(blocks[-1]))
         eighths = np.mean(np.split(np.array(readings), 8), axis=1)
         error = eighths.std(axis=0, ddof=1).max() / np.sqrt(8)
-        if error < ACCURATE:
+        at_limit = error * (count * BLOCK / MAX_POINTS) ** (2 / 3)
+        if error < STANDARD_ERROR or at_limit > 1.3 * STANDARD_ERROR:
             break
     cloud = Cloud.joined(blocks)
-    return replace(
-        cloud, log_mass=cloud.log_mass - np.log(len(blocks))
-    ), error < ACCURATE
+    return replace(cloud, log_mass=cloud.log_mass - np.log(count)), error
 
 
 class _Gauge:

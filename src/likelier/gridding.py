@@ -77,7 +77,7 @@ def _grid(target: Target) -> Posterior:
     target.explore()
     owners = Mixture.at(target.peaks, df=4)
     patches = [
-        Patch(partial(_share, target, owners, i), peak)
+        Patch(partial(_share, target, owners, i), target.scale, peak)
         for i, peak in enumerate(target.peaks)
     ]
     settled = False

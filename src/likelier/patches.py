@@ -14,6 +14,7 @@ from scipy.ndimage import map_coordinates
 from likelier.climbing import Peak
 from likelier.cloud import Cloud
 from likelier.errors import Array
+from likelier.scales import Scale
 
 NEGLIGIBLE = 23  # log units below the top: one part in 1e10
 STRETCH = 3.0
@@ -38,8 +39,9 @@ class Patch:
         heights: The log of the density, per unit of `u`, at each node.
     """
 
-    def __init__(self, log_density: Callable[[Array], Array], peak: Peak):
-        self.log_density, self.peak, self.k = log_density, peak, len(peak.z)
+    def __init__(self, log_density: Callable[[Array], Array], scale: Scale, peak: Peak):
+        self.log_density, self.scale, self.peak = log_density, scale, peak
+        self.k = len(peak.z)
         even = np.linspace(-6, 6, FIRST_NODES[self.k - 1])
         # Unequal spacings keep a diagonal cliff from lining up with the nodes.
         self.nodes = [even * 1.0732**axis for axis in range(self.k)]
@@ -57,8 +59,8 @@ class Patch:
         return self.peak.z + STRETCH * np.sinh(u / STRETCH) @ self.peak.axes.T, u
 
     def cells(self) -> Cloud:
-        """The nodes that matter, and the mass around each."""
-        index = np.nonzero(self.heights > self.heights.max() - 2 * NEGLIGIBLE)
+        """The nodes that have a height, and the mass around each."""
+        index = np.nonzero(self.heights > -np.inf)
         heights = self.heights[index]
         return Cloud(self.z_at(index)[0], heights, heights + np.log(self.spacing).sum())
 
@@ -98,10 +100,14 @@ class Patch:
         """Halve the cells along axes where a smooth curve could not be trusted."""
         root = np.exp((self.heights - top) / 2)
         whole = (root**2).sum() / np.exp(self.heights.max() - top)
+        # Far places count for more, because an SD can rest on a faint, thin tail.
+        cells, stakes = self.cells(), root / whole
+        sds = cells.sds_away(self.scale.natural(cells.z))
+        stakes[self.heights > -np.inf] *= np.clip(sds**2 / 5, 1, 1e6)
         wiggles = np.zeros(self.k)
         for axis in range(self.k):
-            lines = np.moveaxis(root, axis, 0)
-            wiggles[axis] = (abs(np.diff(lines, 6, axis=0)) * lines[3:-3]).sum() / whole
+            bumps = abs(np.diff(np.moveaxis(root, axis, 0), 6, axis=0))
+            wiggles[axis] = (bumps * np.moveaxis(stakes, axis, 0)[3:-3]).sum()
         rough = wiggles > max(SMOOTH_ENOUGH[self.k - 1], wiggles.max() / 8)
         for axis in np.flatnonzero(rough).tolist():
             nodes = self.nodes[axis]
