@@ -18,7 +18,7 @@ from likelier.target import Target
 
 BLOCK = 2**15
 MAX_POINTS = 256 * BLOCK
-PARTS = (8, 16, 16, 32, 32, 32, 64, 64, 64, 64, 64, 64)  # of the mixture, by round
+PARTS = (8, 16, 16, 16, 16, 32, 32, 64, 64, 64, 64, 64)  # of the mixture, by round
 # In posterior SDs. It is an overestimate: a cloud is more even than its eighths.
 STANDARD_ERROR = 5e-4
 
@@ -56,17 +56,14 @@ class Cloud:
 def scatter(target: Target, cloud: Cloud) -> Cloud:
     """An accurate cloud, starting from a rough one."""
     rng, k = np.random.default_rng(0), len(target.names)
-    core, spent = Mixture.at(target.peaks[:7], df=10), 0
+    core, spent = Mixture.at(target.peaks[:7], df=8), 0
     for round_, parts in enumerate(PARTS):
-        # Attend most to what was covered worst, but give no few points all the say.
-        chances = _importance(target, cloud) ** 1.3
-        chances = np.minimum(chances, np.sort(chances)[-30:][0])
-        z = rng.choice(cloud.z, 6000, p=chances / chances.sum())
+        z = _resampled(target, cloud, rng)
         core = _refitted(core, z, parts - 1, rng)
         mixture, sobol = _widened(core, z), qmc.Sobol(k, rng=rng)
         cloud = _block(target, mixture, sobol)
         efficiency = 1 / (BLOCK * (_importance(target, cloud) ** 2).sum())
-        if round_ >= 2 and efficiency > 0.3 - 0.025 * round_ and spent < MAX_POINTS:
+        if round_ > k and efficiency > 0.3 - 0.025 * round_ and spent < MAX_POINTS:
             cloud, error = _doubled(target, mixture, sobol, cloud)
             if error < STANDARD_ERROR:
                 return cloud
@@ -89,6 +86,16 @@ def _importance(target: Target, cloud: Cloud) -> Array:
     sds = cloud.sds_away(x)
     shares = mass * (in_ends + 3 * sds**2 + 0.3 * np.minimum(sds, 100) ** 3)
     return shares / shares.sum()
+
+
+def _resampled(target: Target, cloud: Cloud, rng: np.random.Generator) -> Array:
+    """Attend most to what was covered worst, but give no few points all the say."""
+    logs = np.log(_importance(target, cloud))
+    for power in np.geomspace(1.3, 0.001, 30):
+        chances = softmax(power * logs)
+        if 1 / (chances @ chances) > 200:
+            break
+    return rng.choice(cloud.z, 6000, p=chances)
 
 
 def _refitted(core: Mixture, z: Array, parts: int, rng: np.random.Generator) -> Mixture:
@@ -135,7 +142,7 @@ def _doubled(
     """Add blocks until the error is small, or is plainly not going to be."""
     blocks, gauge = [first], _Gauge(target, first)
     readings = [gauge(first)]
-    for count in 2 ** np.arange(3, 9):
+    for count in (8, 16, 32, 64, 96, 128, 192, 256):
         while len(blocks) < count:
             blocks.append(_block(target, mixture, sobol))
             readings.append(gauge(blocks[-1]))

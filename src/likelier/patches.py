@@ -18,10 +18,9 @@ from likelier.scales import Scale
 
 NEGLIGIBLE = 23  # log units below the top: one part in 1e10
 STRETCH = 3.0
-MAX_CELLS = 6_000_000
 # Each of these is for one, two and three parameters.
 FIRST_NODES = (129, 29, 21)
-MAX_LIVE = (1_000_000, 300_000, 1_200_000)
+MAX_CELLS = (1_000_000, 600_000, 2_500_000)
 SMOOTH_ENOUGH = (0.001, 0.002, 0.008)
 # Multiples of these, less their whole parts, fill a line, square or cube evenly.
 EVEN_STEPS = ([], [0.618034], [0.754878, 0.569840], [0.819173, 0.671044, 0.549700])
@@ -70,10 +69,8 @@ class Patch:
             top = max(self.heights.max(), others)
             live = self.heights > top - NEGLIGIBLE
             # Most of a box is empty corners, so look only beside what is alive.
-            wanted = _with_neighbours(_with_neighbours(live))
-            if np.count_nonzero(wanted) > MAX_LIVE[self.k - 1]:
-                raise TooRough
-            if (missing := wanted & ~self._known).any():
+            missing = _with_neighbours(_with_neighbours(live)) & ~self._known
+            if missing.any():
                 self._evaluate(missing)
             elif not (self._widen(live) or self._refine(top)):
                 return
@@ -118,7 +115,7 @@ class Patch:
     def _regrid(self, axis: int, nodes: Array, old: slice) -> None:
         shape = list(self.heights.shape)
         shape[axis] = len(nodes)
-        if np.prod(shape) > MAX_CELLS or abs(nodes).max() > 200:
+        if np.prod(shape) > MAX_CELLS[self.k - 1] or abs(nodes).max() > 200:
             raise TooRough
         heights, known = np.full(shape, -np.inf), np.zeros(shape, bool)
         place = (slice(None),) * axis + (old,)
