@@ -1,25 +1,27 @@
-"""Bayes on a grid: one patch of grid around each peak of the posterior."""
+"""Bayes on a grid: a patch of grid around each peak, or failing that a cloud."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import compress
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import log_softmax, softmax
 
-from likelier.cloud import Cloud, scatter
+from likelier.cloud import Cloud
 from likelier.errors import Array, InferenceError
 from likelier.functions import Function
 from likelier.mixture import Mixture
 from likelier.patches import Patch, TooRough
 from likelier.posterior import Posterior, Values
 from likelier.results import by_name
+from likelier.scattering import scatter
 from likelier.target import Target
 
 MAX_PARAMETERS = 3
+# How many points an interval needs, with one, two and three parameters.
+ALONG_ONE_AXIS = (2_000, 160_000, 500_000)
+IN_ALL_DIRECTIONS = (130_000, 500_000, 2_000_000)
 
 
 def grid(loglik: Function, priors: Mapping[str, Any]) -> Posterior:
@@ -55,7 +57,7 @@ def grid(loglik: Function, priors: Mapping[str, Any]) -> Posterior:
 
     Raises:
         InferenceError: The data or priors are at fault, or the grid cannot
-            reach that accuracy within 6,000,000 cells around a peak.
+            reach that accuracy with 8,388,608 points.
     """
     target = Target(loglik, priors)
     if len(target.names) > MAX_PARAMETERS:
@@ -66,99 +68,72 @@ def grid(loglik: Function, priors: Mapping[str, Any]) -> Posterior:
     return target.likelihood.run(lambda: _grid(target))
 
 
-def _share(target: Target, owners: Mixture, i: int, z: Array) -> Array:
+def _share(target: Target, i: int, z: Array) -> Array:
     """Patches overlap, so each takes its own share of every point."""
     if len(target.peaks) == 1:
         return target(z)
-    return target(z) + log_softmax(owners.log_parts(z), axis=0)[i]
+    return target(z) + log_softmax(Mixture.at(target.peaks, df=4).log_parts(z), 0)[i]
 
 
 def _grid(target: Target) -> Posterior:
     target.explore()
-    owners = Mixture.at(target.peaks, df=4)
     patches = [
-        Patch(partial(_share, target, owners, i), target.scale, peak)
+        Patch(partial(_share, target, i), target.scale, peak)
         for i, peak in enumerate(target.peaks)
     ]
-    settled = False
-    with suppress(TooRough):
+    try:
         for patch in patches:
             patch.settle(max(other.heights.max() for other in patches))
-        settled = True
-    cloud = Cloud.joined([patch.cells() for patch in patches])
-    if not settled:
-        cloud = scatter(target, cloud)
-    x, mass = target.scale.natural(cloud.z), softmax(cloud.log_mass)
-    target.check_within_reach(cloud.z, mass)
-    mean, sd = (by_name(target.names, moment) for moment in cloud.moments(x))
-    log_total = float(logsumexp(cloud.log_mass))
-    if settled:
-        return GridPosterior(mean, sd, target, log_total, patches)
-    return CloudPosterior(mean, sd, target, log_total, x, mass)
+    except TooRough:
+        cloud = scatter(target, Cloud.joined([patch.cells() for patch in patches]))
+        return CloudPosterior.of(target, cloud)
+    clouds = [patch.cells() for patch in patches]
+    shares = softmax([cloud.log_total for cloud in clouds])
+    return GridPosterior.of(target, Cloud.joined(clouds), patches, shares)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class _Integrated(Posterior):
-    _log_total: float
+class CloudPosterior(Posterior):
+    """Everything is read from weighted points."""
+
+    _cloud: Cloud
+
+    @classmethod
+    def of(cls, target: Target, cloud: Cloud, *more: Any) -> Self:
+        target.check_within_reach(cloud.z, cloud.mass)
+        mean, sd = (by_name(target.names, moment) for moment in cloud.moments)
+        return cls(mean, sd, target, cloud, *more)
 
     @property
     def log_evidence(self) -> float:
-        return self._log_total
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class CloudPosterior(_Integrated):
-    _x: Array
-    _mass: Array
+        return self._cloud.log_total
 
     def _points(self, values: Values, finely: bool) -> tuple[Array, Array]:
-        return self._x, self._mass
+        return self._cloud.x, self._cloud.mass
 
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
-        return rng.choice(self._x, size, p=self._mass)
+        return rng.choice(self._cloud.x, size, p=self._cloud.mass)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class GridPosterior(_Integrated):
+class GridPosterior(CloudPosterior):
+    """The points are a grid's nodes, so more are needed between them."""
+
     _patches: list[Patch]
-
-    @cached_property
-    def _shares(self) -> Array:
-        masses = [
-            np.exp(p.heights - self._log_total).sum() * p.spacing.prod()
-            for p in self._patches
-        ]
-        return np.array(masses) / sum(masses)
+    _shares: Array
 
     def _points(self, values: Values, finely: bool) -> tuple[Array, Array]:
-        k, parts = len(self.mean), []
-        for patch in compress(self._patches, self._shares > 1e-12):
-            if finely:
-                parts.append(patch.spread(2**18, self._log_total))
-            elif (axis := self._steepest(patch, values)) is None:
-                parts.append(patch.spread(2 ** (15 + 2 * k), self._log_total))
-            else:
-                count = (2**12, 2**18, 2**19)[k - 1]
-                parts.append(patch.spread_along(axis, count, self._log_total))
-        z, weights = map(np.concatenate, zip(*parts, strict=True))
-        return self._target.scale.natural(z), weights
-
-    def _steepest(self, patch: Patch, values: Values) -> int | None:
-        """An axis along which the quantity steadily rises or falls, if there is one."""
-        live = np.argwhere(patch.heights > patch.heights.max() - 8)
-        index = live[:: len(live) // 2000 + 1]
-        here, *moved = (
-            values(self._target.scale.natural(patch.z_at(list((index + move).T))[0]))
-            for move in np.vstack([np.zeros(patch.k), np.eye(patch.k)])
-        )
-        changes = np.array(moved) - here
-        shares = np.nan_to_num(changes / abs(changes).sum(axis=0))
-        overall = shares.mean(axis=1)
-        axis = int(abs(overall).argmax())
-        return axis if np.mean(shares[axis] * overall[axis] < 0.03) < 0.01 else None
+        k, places, weights = len(self.mean), [], []
+        for patch, share in zip(self._patches, self._shares, strict=True):
+            axis = None if finely else patch.steepest(values)
+            count = (IN_ALL_DIRECTIONS if axis is None else ALONG_ONE_AXIS)[k - 1]
+            count = 250_000 if finely else count
+            z, parts = patch.spread(int(count * share**0.3) + 1, axis)
+            places.append(z)
+            weights.append(share * parts)
+        return self._target.scale.natural(np.vstack(places)), np.concatenate(weights)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
-        counts = rng.multinomial(size, self._shares)
-        parts = zip(self._patches, counts, strict=True)
-        z = np.vstack([patch.draw(count, rng) for patch, count in parts])
+        parts = zip(self._patches, rng.multinomial(size, self._shares), strict=True)
+        z = np.vstack([patch.draw(count, rng) for patch, count in parts if count])
         return self._target.scale.natural(rng.permutation(z))

@@ -5,10 +5,9 @@ axes, and stretched so that cells grow in the tails. Near the peak one unit of
 `u` is one standard deviation.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 from scipy.ndimage import map_coordinates
 
 from likelier.climbing import Peak
@@ -23,7 +22,7 @@ FIRST_NODES = (129, 29, 21)
 MAX_CELLS = (1_000_000, 600_000, 2_500_000)
 SMOOTH_ENOUGH = (0.001, 0.002, 0.008)
 # Multiples of these, less their whole parts, fill a line, square or cube evenly.
-EVEN_STEPS = ([], [0.618034], [0.754878, 0.569840], [0.819173, 0.671044, 0.549700])
+EVEN_STEPS = ((), (0.618034,), (0.754878, 0.569840), (0.819173, 0.671044, 0.549700))
 
 
 class TooRough(Exception):
@@ -52,16 +51,20 @@ class Patch:
     def spacing(self) -> Array:
         return np.array([nodes[1] - nodes[0] for nodes in self.nodes])
 
-    def z_at(self, index: Sequence[Array]) -> tuple[Array, Array]:
-        """Points on the free scale, and their `u`, for whole or fractional indices."""
-        u = np.column_stack(index) * self.spacing + [nodes[0] for nodes in self.nodes]
-        return self.peak.z + STRETCH * np.sinh(u / STRETCH) @ self.peak.axes.T, u
+    def z_at(self, index: Array) -> Array:
+        """Points on the free scale, from columns of whole or fractional indices."""
+        bent = STRETCH * np.sinh(self._u_at(index) / STRETCH)
+        return (self.peak.axes @ bent + self.peak.z[:, None]).T
+
+    def _u_at(self, index: Array) -> Array:
+        return index * self.spacing[:, None] + [nodes[:1] for nodes in self.nodes]
 
     def cells(self) -> Cloud:
         """The nodes that have a height, and the mass around each."""
-        index = np.nonzero(self.heights > -np.inf)
-        heights = self.heights[index]
-        return Cloud(self.z_at(index)[0], heights, heights + np.log(self.spacing).sum())
+        possible = self.heights > -np.inf
+        index, heights = np.argwhere(possible).T, self.heights[possible]
+        z, log_size = self.z_at(index), np.log(self.spacing).sum()
+        return Cloud(self.scale, z, heights, heights + log_size)
 
     def settle(self, others: float) -> None:
         """Improve the grid. `others` is the height of the highest patch."""
@@ -76,9 +79,9 @@ class Patch:
                 return
 
     def _evaluate(self, where: Array) -> None:
-        z, u = self.z_at(np.nonzero(where))
-        stretch = np.log(np.cosh(u / STRETCH) * self.peak.axes.diagonal()).sum(axis=1)
-        self.heights[where] = self.log_density(z) + stretch
+        index = np.argwhere(where).T
+        volume = np.cosh(self._u_at(index) / STRETCH).T * self.peak.axes.diagonal()
+        self.heights[where] = self.log_density(self.z_at(index)) + np.log(volume).sum(1)
         self._known |= where
 
     def _widen(self, live: Array) -> bool:
@@ -98,8 +101,7 @@ class Patch:
         root = np.exp((self.heights - top) / 2)
         whole = (root**2).sum() / np.exp(self.heights.max() - top)
         # Far places count for more, because an SD can rest on a faint, thin tail.
-        cells, stakes = self.cells(), root / whole
-        sds = cells.sds_away(self.scale.natural(cells.z))
+        stakes, sds = root / whole, self.cells().sds_away()
         stakes[self.heights > -np.inf] *= np.clip(sds**2 / 5, 1, 1e6)
         wiggles = np.zeros(self.k)
         for axis in range(self.k):
@@ -122,48 +124,55 @@ class Patch:
         heights[place], known[place] = self.heights, self._known
         self.nodes[axis], self.heights, self._known = nodes, heights, known
 
-    def spread_along(self, axis: int, count: int, top: float) -> tuple[Array, Array]:
-        """Weighted points between the nodes, dense along one axis.
+    def steepest(self, quantity: Callable[[Array], Array]) -> int | None:
+        """An axis along which a quantity steadily rises or falls, if there is one."""
+        live = np.argwhere(self.heights > self.heights.max() - 8)
+        steps = np.eye(self.k + 1, self.k, -1)[:, None]  # none, then along each axis
+        index = np.concatenate(live[:: len(live) // 2000 + 1] + steps).T
+        values = quantity(self.scale.natural(self.z_at(index))).reshape(self.k + 1, -1)
+        changes = values[1:] - values[0]
+        shares = np.nan_to_num(changes / abs(changes).sum(axis=0))
+        overall = shares.mean(axis=1)
+        axis = int(abs(overall).argmax())
+        return axis if np.mean(shares[axis] * overall[axis] < 0.03) < 0.01 else None
 
-        Nodes are enough for averages. Quantiles need finer steps in the
-        direction in which the quantity changes, and a spline supplies them.
+    def spread(self, count: int, axis: int | None) -> tuple[Array, Array]:
+        """About `count` points between the nodes, and weights that sum to 1.
+
+        Nodes are enough for averages. Quantiles need finer steps, and a spline
+        supplies them: along one axis if that will do, and otherwise along all.
         """
-        root = np.exp((np.moveaxis(self.heights, axis, -1) - top) / 2)
-        lines = np.argwhere(root.max(axis=-1) > 1e-4 * root.max())
-        root = root[tuple(lines.T)].reshape(len(lines), -1).T
-        owner, steps = _share_out(count, (root[:-1] * root[1:]).ravel())
-        cell, line = np.divmod(owner, len(lines))
-        # Staggering the lines keeps their points from falling in rows.
-        stagger = (0.5 + lines @ EVEN_STEPS[self.k - 1]) % 1
-        part = (np.arange(len(owner)) % steps + stagger[line]) / steps
-        fine = np.zeros(())
-        for coefficients in CubicSpline(np.arange(len(root)), root).c:
-            fine = fine * part + coefficients.take(owner)
-        index = [column[line] for column in lines.T]
-        index.insert(axis, cell + part)
-        return self.z_at(index)[0], fine**2 * self.spacing.prod() / steps
-
-    def spread(self, count: int, top: float) -> tuple[Array, Array]:
-        """The same in every direction at once, which takes many more points."""
-        root = np.exp((self.heights - top) / 2)
-        owner, steps = _share_out(count, self._clear_of_cliffs(root**2).ravel())
-        within = np.outer(EVEN_STEPS[self.k], np.arange(len(owner))) % 1 - 0.5
-        index = list(np.unravel_index(owner, root.shape) + within)
-        fine = map_coordinates(root, index, mode="nearest")
-        return self.z_at(index)[0], fine**2 * self.spacing.prod() / steps
-
-    def _clear_of_cliffs(self, mass: Array) -> Array:
-        return np.where(_with_neighbours(self.heights == -np.inf), 0, mass)
+        turn = np.roll(np.arange(self.k), -1 - (axis or 0))  # that axis goes last
+        root = np.exp((self.heights - self.heights.max()) / 2).transpose(turn)
+        # Heavier cells get more points, but not in proportion: tails matter too.
+        used = (root > 1e-6) & ~_with_neighbours(root == 0)
+        claims = root[used] ** 0.8
+        counts = np.ceil(count * claims / claims.sum()).astype(int)
+        index = np.repeat(np.argwhere(used).T.astype(float), counts, axis=1)
+        serial, steps = np.arange(counts.sum()), np.repeat(counts, counts)
+        if axis is None:
+            index += _fraction(np.outer(EVEN_STEPS[self.k], serial)) - 0.5
+            fine = map_coordinates(root, index, mode="nearest")
+        else:
+            # Staggering the lines keeps their points from falling in rows.
+            stagger = _fraction(0.5 + EVEN_STEPS[self.k - 1] @ index[:-1])
+            along = _fraction((serial + stagger) / steps) - 0.5
+            index[-1] += along
+            end_to_end = np.repeat(np.flatnonzero(used), counts) + along
+            fine = map_coordinates(root.ravel(), end_to_end[None], mode="nearest")
+        weights = fine**2 / steps
+        return self.z_at(index[turn.argsort()]), weights / weights.sum()
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         mass = np.exp(self.heights - self.heights.max())
+        clear_of_cliffs = ~_with_neighbours(mass == 0)
         # Scattering draws across a cell widens the posterior; this undoes it.
         for axis in range(self.k):
             mass = mass - np.diff(mass, 2, axis, prepend=0, append=0) / 24
-        mass = self._clear_of_cliffs(np.maximum(mass, 0)).ravel()
+        mass = np.maximum(mass, 0).ravel() * clear_of_cliffs.ravel()
         cells = rng.choice(len(mass), size, p=mass / mass.sum())
         index = np.unravel_index(cells, self.heights.shape)
-        return self.z_at([i + rng.random(size) - 0.5 for i in index])[0]
+        return self.z_at(index + rng.random((self.k, size)) - 0.5)
 
 
 def _with_neighbours(cells: Array) -> Array:
@@ -176,9 +185,5 @@ def _with_neighbours(cells: Array) -> Array:
     return cells
 
 
-def _share_out(count: int, mass: Array) -> tuple[Array, Array]:
-    """For each of about `count` points, its cell and how many points that cell has."""
-    # Heavier cells get more, but not in proportion: intervals end in the tails.
-    claims = np.where(mass > 1e-12 * mass.max(), mass**0.3, 0)
-    counts = np.ceil(count * claims / claims.sum()).astype(int)
-    return np.repeat(np.arange(len(mass)), counts), np.repeat(counts, counts)
+def _fraction(x: Array) -> Array:
+    return x - np.floor(x)  # several times quicker than x % 1

@@ -1,5 +1,6 @@
 """Finding every peak of a posterior, by looking all over the priors."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -14,10 +15,13 @@ ROUGHLY = 1e-2  # a peak only places the grid or the proposals
 MAX_PEAKS = 24
 
 
-def find_peaks(surface: Surface, z: Array) -> list[Peak]:
+def find_peaks(
+    surface: Surface, z: Array, ruined: Callable[[Array, Array], Array]
+) -> list[Peak]:
     """The peaks that hold any real share of the posterior, highest first.
 
-    The points `z` cover the priors. With one parameter they are a scan, in order.
+    The points `z` cover the priors; with one parameter they are a scan, in order.
+    Given points and heights, `ruined` picks out those made by rounding error.
     """
     k, heights = z.shape[1], surface(z)
     best = np.argsort(-heights)[: (heights > -np.inf).sum()]
@@ -34,7 +38,9 @@ def find_peaks(surface: Surface, z: Array) -> list[Peak]:
     else:
         seeds = _astray(surface, z[best if k <= 3 else np.append(best[:8], 0)], first)
         seeds = np.vstack([seeds, bumps(surface, first)[:4]])
-    peaks = _distinct(surface, [first, *_rivals(surface, seeds, first)])
+    found = [first, *_rivals(surface, seeds, first)]
+    false = ruined(np.array([p.z for p in found]), np.array([p.height for p in found]))
+    peaks = _distinct(surface, [p for i, p in enumerate(found) if i not in false])
     spread = np.diag(z[best].std(axis=0) + 1e-3)
     return peaks or [replace(first, z=z[best[0]], height=heights.max(), axes=spread)]
 

@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 from likelier.errors import Array, InferenceError, check_choice
 from likelier.fit import Fit
 from likelier.intervals import z_score
-from likelier.posterior import Posterior
+from likelier.posterior import Posterior, Values
 
 
 def plot_profiles(fit: Fit, name: str | None, ax: Any) -> Any:
@@ -27,7 +27,8 @@ def plot_profiles(fit: Fit, name: str | None, ax: Any) -> Any:
 
 def plot_posterior(posterior: Posterior, name: str | None, ax: Any) -> Any:
     def draw(name: str, ax: Axes) -> None:
-        x, prior, likelihood, density = _curves(posterior, name)
+        with np.errstate(all="ignore"):
+            x, prior, likelihood, density = _curves(posterior, name)
         ax.plot(x, prior, "C1--", label="Prior")
         ax.plot(x, likelihood, "C0-.", label="Scaled likelihood")
         ax.plot(x, density, "C2", label="Posterior")
@@ -49,32 +50,44 @@ def _curves(posterior: Posterior, name: str) -> tuple[Array, Array, Array, Array
     """Values of one parameter, with its prior, scaled likelihood and posterior."""
     target, alone = posterior._target, len(posterior.mean) == 1
     prior = target.priors[target.names.index(name)]
-    quantile = posterior._quantiles(name)
-    low, lower, upper, high = quantile([0.002, 0.25, 0.75, 0.998])
-    low, high = (
-        max(low, lower - 8 * (upper - lower)),
-        min(high, upper + 8 * (upper - lower)),
-    )
-    margin = (high - low) * (0.6 if alone else 0.1)
-    left, right = np.clip([low - margin, high + margin], *prior.support)
-    edges = np.linspace(left, right, 301)
+
+    def loglik(x: Array) -> Array:
+        return target.likelihood.run(lambda: target.likelihood(x[:, None]))
+
+    low, lower, upper, high = posterior._quantiles(name)([0.002, 0.25, 0.75, 0.998])
+    spread = upper - lower
+    low, high = max(low, lower - 8 * spread), min(high, upper + 8 * spread)
+    others = [prior.logpdf, loglik] if alone else [prior.logpdf]
+    edges = _view(low, high, 0.6 if alone else 0.1, others, prior.support)
     x, step = (edges[1:] + edges[:-1]) / 2, edges[1] - edges[0]
-    with np.errstate(all="ignore"):
-        prior_density = np.exp(prior.logpdf(x))
-        if alone:
-            logs = target.likelihood.run(lambda: target.likelihood(x[:, None]))
-            likelihood = np.exp(logs - logs.max())
-            density = prior_density * np.exp(logs - posterior.log_evidence)
-        else:
-            values, weights = posterior._weighted(name)
-            density = np.histogram(values, edges, weights=weights / weights.sum())[0]
-            blur = 0.5 * (upper - lower) * len(values) ** -0.2 / step
-            density = gaussian_filter1d(density / step, blur)
-            # Dividing by the prior magnifies noise, so keep to where the posterior is.
-            likelihood = np.where(
-                (x > low) & (x < high), density / prior_density, np.nan
-            )
-        return x, prior_density, likelihood / np.nansum(likelihood) / step, density
+    prior_density = np.exp(prior.logpdf(x))
+    if alone:
+        logs = loglik(x)
+        likelihood = np.exp(logs - logs.max())
+        density = np.exp(prior.logpdf(x) + logs - posterior.log_evidence)
+    else:
+        values, weights = posterior._weighted(name)
+        density = np.histogram(values, edges, weights=weights / weights.sum())[0]
+        blur = 0.5 * spread * len(values) ** -0.2 / step
+        density = gaussian_filter1d(density / step, blur)
+        # Dividing by the prior magnifies noise, so keep to where the posterior is.
+        likelihood = np.where((x > low) & (x < high), density / prior_density, np.nan)
+    return x, prior_density, likelihood / np.nansum(likelihood) / step, density
+
+
+def _view(
+    low: float, high: float, margin: float, log_curves: list[Values], support: Any
+) -> Array:
+    """Bin edges that span the posterior, and any curve that peaks to one side of it."""
+    span = high - low
+    ends = [low - margin * span, high + margin * span]
+    x = np.linspace(*np.clip([low - 4 * span, high + 4 * span], *support), 202)[1:-1]
+    for curve in log_curves:
+        logs = curve(x)
+        aside = logs.max() > np.interp((low + high) / 2, x, logs) + 2
+        if aside and 0 < logs.argmax() < len(x) - 1:
+            ends += x[logs > logs.max() - 4].tolist()
+    return np.linspace(*np.clip([min(ends), max(ends)], *support), 301)
 
 
 def _panels(
