@@ -1,10 +1,11 @@
 """`grid` places itself, to 0.001 posterior SD."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from examples import assert_marginal
+from examples import BAT_PRIOR, BATS, FLAT, assert_marginal, binomial, poisson, refusal
 from pytest import approx
-from scipy import stats
+from scipy import integrate, special, stats
 
 import likelier as lk
 
@@ -75,3 +76,177 @@ def test_a_hard_edge_across_two_parameters():
     )
     assert_marginal(posterior, "a", stats.beta(1, 2))
     assert_marginal(posterior, "b", stats.beta(2, 1))
+
+
+def assert_tabulated(posterior, name, x, density):
+    """Compare with a marginal density that is known on fine, increasing `x`."""
+    below = integrate.cumulative_trapezoid(density, x, initial=0)
+    mean = np.trapezoid(x * density, x) / below[-1]
+    sd = np.sqrt(np.trapezoid((x - mean) ** 2 * density, x) / below[-1])
+    ends = np.interp([0.025, 0.975], below / below[-1], x)
+    found = posterior.mean[name], posterior.sd[name], *posterior.interval(name)
+    assert found == approx((mean, sd, *ends), abs=0.001 * sd)
+    assert posterior.log_evidence == approx(np.log(below[-1]), abs=0.001)
+
+
+@pytest.mark.slow
+def test_three_parameters_in_order():
+    posterior = lk.grid(
+        lambda a, b, c: np.where((a < b) & (b < c), 0, -np.inf),
+        dict.fromkeys("abc", FLAT),
+    )
+    for rank, name in enumerate("abc", 1):
+        assert_marginal(posterior, name, stats.beta(rank, 4 - rank))
+    assert posterior.log_evidence == approx(np.log(1 / 6), abs=0.001)
+    a, b, c = posterior.sample(10_000, rng=1).values()
+    assert ((a < b) & (b < c)).all()
+
+
+def test_a_very_thin_curved_ridge():
+    seen, sites = 120_000, 400_000
+    posterior = lk.grid(
+        lambda psi, p: stats.binom.logpmf(seen, sites, psi * p),
+        {"psi": FLAT, "p": FLAT},
+    )
+    psi = np.linspace(0.29, 1, 100_000)
+    over_p = stats.beta.cdf(psi, seen + 1, sites - seen + 1) / psi / (sites + 1)
+    assert_tabulated(posterior, "psi", psi, over_p)
+
+
+def test_a_ridge_too_thin_to_follow_is_refused():
+    with refusal("limit", "ridge", "mcmc"):
+        lk.grid(lambda a, b: -1e14 * (a * b - 0.3) ** 2, {"a": FLAT, "b": FLAT})
+
+
+@pytest.mark.slow
+def test_michaelis_menten_under_wide_flat_priors():
+    x = np.array([1, 2, 4, 6, 8, 12, 16, 20]) * 1e-6
+    y = 300 * x / (2e-5 + x) + np.random.default_rng(0).normal(0, 15, 8)
+    priors = {
+        "top": stats.uniform(0, 1e4),
+        "half": stats.uniform(0, 1e-2),
+        "sd": stats.halfnorm(0, 100),
+    }
+    posterior = lk.grid(
+        lambda top, half, sd: stats.norm.logpdf(y, top * x / (half + x), sd), priors
+    )
+    # The mean is proportional to `top`, so that integral has a closed form.
+    half, sd = np.geomspace(1e-8, 1e-2, 8000), np.geomspace(2, 600, 300)[:, None]
+    shape = x / (half[:, None] + x)
+    size = np.linalg.norm(shape, axis=1)
+    best = shape @ y / size**2
+    squares = y @ y - (best * size) ** 2
+    inside = np.diff([stats.norm.cdf(end, best, sd / size) for end in (0, 1e4)], axis=0)
+    joint = (2 * np.pi * sd**2) ** -3.5 * np.exp(-squares / 2 / sd**2) / size
+    joint *= inside[0] * priors["sd"].pdf(sd) / 1e4 / 1e-2
+    over_sd = np.trapezoid(joint * sd, np.log(sd), axis=0)
+    assert_tabulated(posterior, "half", half, over_sd)
+
+
+@pytest.mark.slow
+def test_an_sd_that_rests_on_a_faint_thin_tail():
+    t = np.arange(8.0)
+    y = np.array([6, 5, 25, 36, 59, 76, 83, 95])
+    priors = {"top": stats.uniform(0, 1000), "r": FLAT, "mid": stats.norm(0, 20)}
+    posterior = lk.grid(
+        lambda top, r, mid: stats.norm.logpdf(y, top * special.expit(r * (t - mid)), 5),
+        priors,
+    )
+    r, mid = np.linspace(0.1, 1, 181), np.linspace(0, 30, 601)
+    shape = special.expit(r[:, None, None] * (t - mid[:, None]))
+    squares, products = (shape**2).sum(axis=-1), shape @ y
+    tops, density = np.geomspace(50, 1000, 1500), []
+    for top in tops:
+        misfit = top**2 * squares - 2 * top * products + y @ y
+        over_mid = np.trapezoid(np.exp(-misfit / 50) * priors["mid"].pdf(mid), mid)
+        density.append(integrate.simpson(over_mid, x=r) / (50 * np.pi) ** 4 / 1000)
+    assert_tabulated(posterior, "top", tops, np.array(density))
+
+
+@pytest.mark.slow
+def test_a_change_point():
+    year = np.arange(1990, 2020)
+    y = np.random.default_rng(0).poisson(np.where(year < 2004, 6, 2))
+    rate = stats.expon(0, 10)
+    posterior = lk.grid(
+        lambda a, b, c: stats.poisson.logpmf(y, np.where(year < c, a, b)),
+        {"a": rate, "b": rate, "c": stats.uniform(1990, 30)},
+    )
+    # With c in each year in turn, both rates have gamma posteriors.
+    totals = np.array([y.cumsum(), y.sum() - y.cumsum()])
+    years = np.array([year - 1989, 2019 - year]) + 0.1
+    logs = (special.gammaln(totals + 1) - (totals + 1) * np.log(years)).sum(axis=0)
+    steps = special.softmax(logs), np.arange(1990, 2021)
+    assert_marginal(posterior, "c", stats.rv_histogram(steps))
+    rates = totals / years
+    best = (special.xlogy(totals, rates) - totals).sum(axis=0).argmax()
+    a, b, c = posterior.mode.values()
+    assert (a, b, np.ceil(c)) == approx((*rates[:, best], 1991 + best), abs=1e-3)
+
+
+@pytest.mark.parametrize("sd", [10, 31, 100])
+def test_a_log_size_that_runs_into_rounding_error(sd):
+    y, priors = np.array([4, 5, 5, 6, 5, 4, 6, 5]), {"s": stats.norm(0, sd)}
+    posterior = lk.grid(
+        lambda s: stats.nbinom.logpmf(y, np.exp(s), 1 / (1 + 5 * np.exp(-s))), priors
+    )
+    # The same likelihood, written so as to lose no digits.
+    s = np.linspace(-10, 7 * sd, 100_000)
+    logs = sum(np.log1p(i * np.exp(-s)) for count in y for i in range(count))
+    logs -= (y.sum() + len(y) * np.exp(s)) * np.log1p(5 * np.exp(-s))
+    logs += (y * np.log(5) - special.gammaln(y + 1)).sum()
+    assert_tabulated(posterior, "s", s, np.exp(logs) * priors["s"].pdf(s))
+
+
+@pytest.mark.parametrize("shape", [0.001, 0.01, 0.1])
+def test_a_vague_prior_that_piles_up_on_a_bound(shape):
+    posterior = lk.grid(poisson([0] * 5), {"rate": stats.gamma(shape, scale=1000)})
+    assert_marginal(posterior, "rate", stats.gamma(shape, scale=1 / 5.001))
+    assert posterior.log_evidence == approx(-shape * np.log(5001), abs=0.001)
+    posterior = lk.grid(binomial(20, 20), {"p": stats.beta(shape, shape)})
+    assert_marginal(posterior, "p", stats.beta(20 + shape, shape))
+
+
+def test_data_that_are_fitted_exactly_are_refused():
+    with refusal("'sd'", "piled up"):
+        lk.grid(lambda sd: stats.norm.logpdf([0, 0, 0], 0, sd), {"sd": stats.expon()})
+
+
+@pytest.mark.parametrize("at", [-9.7, 0.777, 3.33, 8.1])
+def test_a_spike_on_a_broad_peak(at):
+    posterior = lk.grid(
+        lambda a: np.logaddexp(stats.norm.logpdf(a), stats.norm.logpdf(a, at, 0.001)),
+        {"a": stats.uniform(-10, 20)},
+    )
+    assert posterior.mean["a"] == approx(at / 2, abs=0.001 * posterior.sd["a"])
+
+
+def test_shortest_intervals_that_end_at_a_cliff_or_a_step():
+    priors, exact = {"top": stats.pareto(1)}, stats.pareto(6, scale=11)
+    posterior = lk.grid(lambda top: stats.uniform.logpdf(BATS, 0, top), priors)
+    low, high = posterior.interval("top", method="shortest")
+    assert (low, high) == approx((11, exact.ppf(0.95)), abs=0.001 * exact.std())
+    assert min(low, *posterior.sample(100_000, rng=1)["top"]) >= 11
+
+    steps = stats.rv_histogram(([1, 5, 9, 3, 2], np.arange(6)))
+    interval = lk.grid(lambda x: 0 * x, {"x": steps}).interval("x", 0.8, "shortest")
+    assert interval == approx((1, 3 + 2 / 3), abs=0.001 * steps.std())
+
+
+@pytest.mark.parametrize("k", [1, 2, pytest.param(3, marks=pytest.mark.slow)])
+def test_events_and_quantities_that_cut_across_the_grid(k):
+    priors = dict.fromkeys("abc"[:k], stats.norm())
+    posterior = lk.grid(lambda **x: 0 * sum(x.values()), priors)
+    corner = posterior.probability(lambda **x: np.min([*x.values()], axis=0) > 0.3)
+    assert corner == approx(stats.norm.sf(0.3) ** k, abs=2e-4)
+    squares = posterior.interval(lambda **x: sum(v**2 for v in x.values()))
+    exact = stats.chi2(k)
+    assert squares == approx(exact.interval(0.95), abs=0.001 * exact.std())
+
+
+def test_a_plot_shows_the_whole_of_a_prior_that_conflicts_with_the_data():
+    ax = lk.grid(poisson([61, 74, 58, 80, 67]), {"rate": BAT_PRIOR}).plot()
+    for line in ax.lines:
+        heights = line.get_ydata()
+        assert max(heights[0], heights[-1]) < 0.05 * heights.max()
+    plt.close("all")
