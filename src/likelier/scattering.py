@@ -56,7 +56,9 @@ def _importance(cloud: Cloud) -> Array:
         beyond[order] = np.minimum(beyond[order], np.minimum(below, 1 - below))
     in_ends = np.maximum(beyond, 0.01) ** -0.8 + np.maximum(beyond, 1e-7) ** -0.5
     sds = cloud.sds_away()
-    shares = cloud.mass * (in_ends + 3 * sds**2 + 0.3 * np.minimum(sds, 100) ** 3)
+    # A faint streak can carry an SD, so it gets parts enough to be followed to its end.
+    streak = cloud.mass * np.where(sds > 15, np.minimum(sds, 1e3) ** 3, 0)
+    shares = cloud.mass * (in_ends + 3 * sds**2) + 5 * streak / (streak.sum() + 0.003)
     return shares / shares.sum()
 
 
