@@ -77,6 +77,9 @@ def _refitted(
 ) -> tuple[Mixture, Mixture]:
     """A fit to the points; and the same widened, with a part that reaches anywhere."""
     even = np.ones(len(z))
+    # Parts seldom move far, so drop the lightest and divide the heaviest instead.
+    kept = np.argsort(-core.fitted(z, even, 1).shares)[: parts * 2 // 3]
+    core = Mixture(core.shares[kept], core.centres[kept], core.axes[kept], core.df[kept])
     while len(core.df) < parts - 1:
         core = core.fitted(z, even, 3).split(z, even, parts - 1, rng)
     core = core.fitted(z, even, 8)
