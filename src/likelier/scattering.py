@@ -22,7 +22,7 @@ from likelier.target import Target
 BLOCK = 2**15
 BLOCKS = (8, 16, 32, 64, 96, 128, 192, 256)  # when to compare the eighths
 MAX_POINTS = BLOCKS[-1] * BLOCK
-PARTS = (8, 16, 16, 16, 16, 32, 32, 64, 64, 64, 64, 64)  # of the mixture, by round
+PARTS = [8] + [16] * 4 + [32] * 3 + [64] * 6 + [128] * 6  # of the mixture, by round
 # In posterior SDs. It is an overestimate: a cloud is more even than its eighths.
 STANDARD_ERROR = 5e-4
 
@@ -30,13 +30,15 @@ STANDARD_ERROR = 5e-4
 def scatter(target: Target, cloud: Cloud) -> Cloud:
     """Improve on a rough cloud, round by round."""
     rng, k = np.random.default_rng(0), len(target.names)
-    core, spent = Mixture.at(target.peaks[:7], df=8), 0
+    core, spent, good_rounds = Mixture.at(target.peaks[:7], df=8), 0, 0
     for round_, parts in enumerate(PARTS):
         core, mixture = _refitted(core, _resampled(cloud, rng), parts, rng)
         blocks = _blocks(target, mixture, rng)
         cloud = next(blocks)
         efficiency = 1 / (BLOCK * (_importance(cloud) ** 2).sum())
-        if round_ > k and efficiency > 0.3 - 0.025 * round_ and spent < MAX_POINTS:
+        # Even a good fit may stop short of a ridge's end, but each round goes further.
+        good_rounds += efficiency > 0.3 - 0.012 * round_
+        if good_rounds > k and spent < MAX_POINTS:
             cloud, error = _grown(cloud, blocks)
             if error < STANDARD_ERROR:
                 return cloud
@@ -79,7 +81,9 @@ def _refitted(
     even = np.ones(len(z))
     # Parts seldom move far, so drop the lightest and divide the heaviest instead.
     kept = np.argsort(-core.fitted(z, even, 1).shares)[: parts * 2 // 3]
-    core = Mixture(core.shares[kept], core.centres[kept], core.axes[kept], core.df[kept])
+    core = Mixture(
+        core.shares[kept], core.centres[kept], core.axes[kept], core.df[kept]
+    )
     while len(core.df) < parts - 1:
         core = core.fitted(z, even, 3).split(z, even, parts - 1, rng)
     core = core.fitted(z, even, 8)
