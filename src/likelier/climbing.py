@@ -162,7 +162,7 @@ class _Party:
             return
         # With little left to gain, a far leap could only win by rounding error.
         reach = np.where(
-            bowl.promise < 1e-2, np.minimum(2.5 * longest, self.reach), self.reach
+            bowl.promise < 1e-2, np.minimum(4 * longest, self.reach), self.reach
         )
         longest = np.minimum(longest, reach)
         limit = np.minimum(_CUT * longest[:, None, None], reach[:, None, None])

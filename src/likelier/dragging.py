@@ -12,7 +12,6 @@ from likelier.errors import Array
 from likelier.surface import Surface
 
 Quantity = Callable[[Array], Array]  # rows of points on the free scale in, values out
-TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,7 @@ def drag(
     starts: Array,
     axes: Array | None = None,
     quickly: bool = False,
+    tolerance: float = 1e-8,
 ) -> Dragged:
     """Climb with a spring attached, letting everything else adjust.
 
@@ -62,11 +62,11 @@ def drag(
 
     tethered = replace(surface, function=heights)
     while True:
-        peak = follow(tethered, starts, axes, TOLERANCE, leaps=20)
+        peak = follow(tethered, starts, axes, tolerance, leaps=20)
         # The spring makes even a ruined plateau look like a regular peak.
         if not surface.fence_off(peak.z):
             break
-    peak = peak if quickly else round_off(tethered, peak, TOLERANCE)
+    peak = peak if quickly else round_off(tethered, peak, tolerance)
     at = surface.held_back(peak.z[None])
     value, height = spring.quantity(at)[0], peak.height + spring.strain(at)[0]
     axes = peak.axes if peak.curved else None

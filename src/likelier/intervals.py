@@ -1,6 +1,5 @@
 """Profile intervals and curves for a fit, on the reader's own scale."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -161,9 +160,11 @@ class Intervals:
         low, high = self.scale.natural(ends)[:, i].tolist()
         return low, high
 
-    def _solve(self, ends: Callable[[Array], Array], count: int, drop: float) -> Array:
-        summit, peak = self.summit, self.summit.peak
-        if summit.is_simple and not summit.rivals(peak.height - drop):
+    def _solve(self, ends: Quantity, count: int, drop: float) -> Array:
+        """Quick ends, with any parameter that is at a limit left there."""
+        peak = self.summit.peak
+        is_round = peak.kind == "regular" and peak.axes.size
+        if is_round and not self.summit.rivals(peak.height - drop):
             return solve_ends(self.surface, peak, ends, count, drop)
         return np.full((count, len(peak.z)), np.nan)
 
@@ -178,14 +179,15 @@ class Intervals:
     ) -> float:
         """Accept the quick solution `z` if a single call confirms it, or else walk."""
         peak = self.summit.peak
-        floor = peak.height - drop
+        floor, guess = peak.height - drop, None
         if not np.isnan(z[0]):
             height = self.likelihood.single(self.scale.natural(z))
-            if abs(height - floor) < 1e-4 * drop + peak.margin:
-                return float(values(z[None])[0])
+            guess = z if abs(height - floor) < 1e-4 * drop + peak.margin else None
+        if guess is not None and self.summit.is_simple:
+            return float(values(z[None])[0])
         walk = Walk(self.surface, self.summit, lambda z: sign * values(z), start)
         try:
-            end = walk.end(floor, longest)
+            end = walk.end(floor, longest, guess)
         except HigherPeak as higher:
             where = self.likelihood.named(self.scale.natural(higher.args[0]))
             raise InferenceError(

@@ -12,7 +12,7 @@ from likelier.surface import Surface
 def bumps(surface: Surface, peak: Peak, rungs: int = 16) -> Array:
     """Points along the coordinate axes where the surface rises again, best first.
 
-    A high plateau counts too: it may rise once the other coordinates adjust.
+    A high ledge or plateau counts too: it may rise once the other coordinates adjust.
     """
     k = len(peak.z)
     if peak.kind == "runaway":
@@ -33,6 +33,7 @@ def bumps(surface: Surface, peak: Peak, rungs: int = 16) -> Array:
         if not ((slopes[..., 1:] < 0.98 * slopes[..., :-1]).any() or (falls < 0).any()):
             return np.empty((0, k))
     rising = -falls > 1e-3 + 1e-6 * abs(heights)
+    rising |= (falls == 0) & (heights > peak.height - 6)
     rising[..., :-1] &= ~rising[..., 1:]
     rising[..., -1] |= heights[..., -1] > peak.height - 6
     return points[rising][np.argsort(-heights[rising])]

@@ -26,7 +26,7 @@ def solve_ends(
 
     The work is done in units `u` of the peak's own axes, in which it is round.
     """
-    k, leg = len(peak.z), float(stride(peak.noise))
+    k, leg = peak.axes.shape[1], float(stride(peak.noise))
     radius, floor = np.sqrt(2 * drop), peak.height - drop
 
     def measure(u: Array, rows: Array) -> tuple[Array, Array]:

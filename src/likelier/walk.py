@@ -42,8 +42,16 @@ class Walk:
         spring = Spring(self.quantity, goal, slack)
         return drag(self.surface, spring, starts, axes, quickly)
 
-    def end(self, floor: float, longest_step: float = np.inf) -> Dragged:
-        """Where the profile falls to `floor`; its value is `inf` if it never does."""
+    def end(self, floor: float, longest_step: float, guess: Array | None) -> Dragged:
+        """Where the profile falls to `floor`; its value is `inf` if it never does.
+
+        `guess` is an end on one branch of the profile, if any is known.
+        """
+        if guess is not None:
+            end = self._point(guess)
+            if not (further := self._other_branch(end, floor)):
+                return end
+            self.last = further
         first_step = min(self._set_out(floor), longest_step / 4)
         for _ in range(20):
             end = self._follow(floor, first_step, longest_step)
@@ -143,7 +151,7 @@ class Walk:
         ]
         if summit.kinked:
             starts += [
-                bumps(self.surface, at, 48)[:12] for at in (peak, self._as_peak(end))
+                bumps(self.surface, at, 48)[:16] for at in (peak, self._as_peak(end))
             ]
         elif len(end.z) == 1:
             return None
@@ -152,7 +160,7 @@ class Walk:
         stretch = 0 if summit.kinked else np.inf
         for _ in range(3):
             spring = Spring(self.quantity, end.value + slack / 5, slack, stretch)
-            found = drag(self.surface, spring, z, quickly=True)
+            found = drag(self.surface, spring, z, quickly=True, tolerance=1e-5)
             if found.height < floor + 1e-3 + 20 * found.noise or self._is_spike(found):
                 return None
             if found.value > end.value + span / 2000:
