@@ -89,16 +89,24 @@ def follow(
     surface: Surface, starts: Array, axes: Array | None, tolerance: float, leaps: int
 ) -> Peak:
     """Climb; and where that creeps along a curved ridge, leap ahead."""
-    peak = highest(climb(surface, surface.held_back(starts), axes, tolerance, 100))
-    behind, ahead = peak.z, np.array([0, 0.3, 1, 2.5])[:, None]
+    peak = highest(climb(surface, surface.held_back(starts), axes, tolerance, 60))
+    for _ in range(3):
+        if peak.kind != "unfinished" or not leaps:
+            break
+        # Many ridges are straighter on a log scale.
+        logged, there, back = surface.on_log_scale(peak.z)
+        ahead = _leap_along(logged, there, tolerance, leaps // 3)
+        peak = _leap_along(surface, back(ahead.z), tolerance, leaps // 3)
+    return peak
+
+
+def _leap_along(surface: Surface, z: Array, tolerance: float, leaps: int) -> Peak:
+    (peak,) = climb(surface, z[None], None, tolerance, 30)
     for _ in range(leaps):
         if peak.kind != "unfinished":
             break
-        # Many ridges are straighter on a log scale.
-        ratio = np.where(surface.bounded, -1, peak.z / behind)
-        straight_on = peak.z + ahead * (peak.z - behind)
-        leap = np.where(ratio > 0, peak.z * ratio**ahead, straight_on)
-        behind, peak = peak.z, highest(climb(surface, leap, peak.axes, tolerance, 16))
+        starts = peak.z + np.array([0, 0.3, 1, 2.5])[:, None] * (peak.z - z)
+        z, peak = peak.z, highest(climb(surface, starts, peak.axes, tolerance, 16))
     return peak
 
 

@@ -68,13 +68,14 @@ def is_kinked(surface: Surface, peak: Peak) -> bool:
     With twice as many points along a line, sixth differences fall 64-fold on a
     smooth curve, but only twofold at a corner.
     """
-    if not peak.curved:
+    if peak.kind == "rough" or not peak.axes.size:
         return peak.kind == "rough"
-    if not peak.axes.size:
-        return False
-    errors = np.sqrt((peak.axes**2).sum(axis=1))
-    # Every coordinate moves by its own standard error, along any ridge.
-    way = np.copysign(errors, peak.axes @ peak.axes[errors.argmax()])
+    if peak.curved:
+        # Every coordinate moves by its own standard error, along any ridge.
+        errors = np.sqrt((peak.axes**2).sum(axis=1))
+        way = np.copysign(errors, peak.axes @ peak.axes[errors.argmax()])
+    else:
+        way = widths(surface, peak)
     for count in 17, 257:
         heights = surface(peak.z + np.linspace(-2.5, 2.5, count)[:, None] * way)
         fine, coarse = (

@@ -85,7 +85,8 @@ def fit_bowl(
     bends, turn = np.linalg.eigh(-hessian)
     faintest = 4 * noise[:, None]
     width = np.maximum(abs(bends), faintest) ** -0.5
-    step = (gradient[:, None] @ turn)[:, 0] * width
+    slope = (gradient[:, None] @ turn)[:, 0]
+    step = slope * width * (abs(slope) > noise[:, None])
     if (upwards := bends < -4 * faintest).any():
         # On a saddle or in a dip, go at least one standard error.
         step = np.where(upwards & (abs(step) < 1), np.copysign(1, step), step)

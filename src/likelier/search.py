@@ -74,7 +74,9 @@ def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
     for attempt in range(8):
         if not fruitless:
             best = replace(best, kinked=best.usable and is_kinked(surface, best.peak))
-            seeds = bumps(surface, best.peak, 48 if best.kinked else 16)[:8]
+            seeds = bumps(surface, best.peak, 48 if best.kinked else 16)[
+                : 32 if best.kinked else 8
+            ]
         if attempt == 0 and best.is_simple and best.peak.direct and not len(seeds):
             return best
         seeds = np.vstack([seeds, _other_starts(surface, scale, start, best, attempt)])

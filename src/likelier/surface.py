@@ -69,6 +69,24 @@ class Surface:
             function, self.bounded[~held], self.typical[~held], None, self.grain
         )
 
+    def on_log_scale(
+        self, z: Array
+    ) -> tuple["Surface", Array, Callable[[Array], Array]]:
+        """The surface over the logs of the sizes; `z` on it; and the way back."""
+        logged = ~self.bounded & (z != 0)
+
+        def back(logs: Array) -> Array:
+            return np.where(logged, np.sign(z) * np.exp(logs), logs)
+
+        surface = Surface(
+            lambda logs: self.function(back(logs)), self.bounded | logged, self.typical
+        )
+        return (
+            replace(surface, grain=self.grain),
+            np.where(logged, np.log(abs(z)), z),
+            back,
+        )
+
     def fence_off(self, end: Array, only: int | None = None) -> bool:
         """Does rounding error lie on the way to `end`? If so, it no longer will."""
         return self.fences is not None and self.fences.fence_off(end, only)

@@ -151,7 +151,7 @@ class Walk:
         ]
         if summit.kinked:
             starts += [
-                bumps(self.surface, at, 48)[:16] for at in (peak, self._as_peak(end))
+                bumps(self.surface, at, 48)[:32] for at in (peak, self._as_peak(end))
             ]
         elif len(end.z) == 1:
             return None
