@@ -47,6 +47,10 @@ class Peak:
     direct: bool = True
 
     @property
+    def is_top(self) -> bool:
+        return self.kind not in ("unfinished", "runaway")
+
+    @property
     def margin(self) -> float:
         """Differences in height smaller than this are not real."""
         return 1e-7 + 20 * self.noise

@@ -2,20 +2,17 @@
 
 from collections.abc import Mapping
 from functools import partial
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from likelier.curve import draw_curve
-from likelier.dragging import response
+from likelier.curve import Curve, draw_curve
 from likelier.errors import (
     Array,
     InferenceError,
     check_count,
     check_mapping,
     check_number,
-    described,
     listed,
 )
 from likelier.fit import Fit
@@ -26,8 +23,10 @@ from likelier.lookout import scattered
 from likelier.opening import surface_of, try_out
 from likelier.results import ByName, by_name, read_only
 from likelier.scales import Scale
-from likelier.search import Summit, find_summit, second_peak, settle
+from likelier.search import find_summit
+from likelier.summit import Summit
 from likelier.surface import Surface
+from likelier.verdicts import notes_on, refusal
 
 MAX_PARAMETERS = 50
 
@@ -77,8 +76,10 @@ def mle(
     fixed = check_mapping("fixed", fixed, '{"rate": 6}')
     n = None if n is None else check_count("n", n)
     values = start | fixed
-    for name, value in fixed.items():
-        check_number(f"The fixed value of {name!r}", value)
+    limits = {
+        name: _range(name, ranges.get(name), value, name in fixed)
+        for name, value in values.items()
+    }
     likelihood = Likelihood(loglik, list(values), fixed)
     if unknown := [name for name in ranges if name not in values]:
         raise InferenceError(
@@ -89,10 +90,8 @@ def mle(
             f"There are {len(likelihood.names)} parameters, past the limit of "
             f"{MAX_PARAMETERS}. Use a mixed-model package, PyMC or Stan."
         )
-    limits = {
-        name: _range(name, ranges.get(name), value, name in fixed)
-        for name, value in values.items()
-    }
+    if not likelihood.names:
+        return likelihood.run(lambda: _evaluate(likelihood, n))
     scale = Scale([limits[name] for name in likelihood.names])
     x = np.array([values[name] for name in likelihood.names], float)
     return likelihood.run(lambda: _fit(likelihood, scale, scale.inside(x), n))
@@ -129,129 +128,56 @@ def _other_starts(scale: Scale, x: Array, surface: Surface) -> Array:
     return scale.natural(z + 1e-6 * surface.unit(z))  # no round numbers
 
 
-def _fit(likelihood: Likelihood, scale: Scale, x: Array, n: int | None) -> Fit:
-    names = likelihood.names
-    if not names:
-        if not likelihood.begin(x):
-            raise likelihood.nothing_possible(x[None])
-        estimate, nothing = ByName(likelihood.named(x)), read_only(np.zeros((0, 0)))
-        height = likelihood.single(x)
-        return Fit(estimate, ByName(), nothing, height, n or likelihood.n, (), None)
-
-    typical, curve = abs(x) + (x == 0), None
-    if len(names) == 1 and likelihood.begin(x):
-        surface = surface_of(likelihood, scale, x, typical)
-        curve = draw_curve(surface, float(scale.free(x)[0]))
-    if curve:
-        likelihood.anchor(scale.natural(curve.shoulder[0]), curve.shoulder[1])
-        summit = settle(surface, curve.peak)
-    else:
-        elsewhere = partial(_other_starts, scale, x)
-        surface, start = try_out(likelihood, scale, x, typical, elsewhere)
-        surface = surface.sized_at(start)
-        summit = find_summit(surface, scale, start)
+def _fit(likelihood: Likelihood, scale: Scale, start: Array, n: int | None) -> Fit:
+    summit, curve = _maximise(likelihood, scale, start)
     peak, x = summit.peak, scale.natural(summit.peak.z)
     likelihood.confirm(x, peak.height)
     if not summit.usable:
-        raise _refusal(likelihood, summit, x)
+        raise refusal(likelihood, scale, summit)
 
-    at_limit = summit.limit != 0
-    x = np.where(at_limit, np.where(summit.limit < 0, scale.low, scale.high), x)
-    height = peak.height
-    if at_limit.any() and np.isfinite(x).all():
-        on_bound = likelihood.single(x)
-        height = on_bound if abs(on_bound - height) < 1e-4 else height
-    stretch = np.where(at_limit, np.nan, np.exp(scale.log_stretch(peak.z)))
-    cov = _covariance(surface, summit) * stretch * stretch[:, None]
+    height, stretch = peak.height, np.exp(scale.log_stretch(peak.z))
+    if (at_limit := summit.limit != 0).any():
+        x = np.where(at_limit, np.where(summit.limit < 0, scale.low, scale.high), x)
+        stretch[at_limit] = np.nan
+        # The search can only approach a bound. Go all the way if loglik allows it.
+        if (
+            np.isfinite(x).all()
+            and abs((exact := likelihood.single(x)) - height) < 1e-4
+        ):
+            height = exact
+    cov = summit.covariance() * stretch * stretch[:, None]
     return Fit(
         estimate=ByName(likelihood.named(x)),
-        se=by_name(names, np.sqrt(cov.diagonal())),
+        se=by_name(likelihood.names, np.sqrt(cov.diagonal())),
         cov=read_only(cov),
         loglik=height,
         n=n or likelihood.n,
-        notes=_notes(likelihood, scale, surface, summit, x, cov),
-        _intervals=Intervals(likelihood, scale, surface, summit, curve),
+        notes=notes_on(likelihood, scale, summit, x, cov),
+        _intervals=Intervals(likelihood, scale, summit, curve),
     )
 
 
-def _covariance(surface: Surface, summit: Summit) -> Array:
-    """On the free scale; NaN if the top is not round."""
-    peak, k = summit.peak, len(summit.limit)
-    if peak.curved:
-        return peak.axes @ peak.axes.T
-    cov = np.zeros((k, k))
-    for i in np.flatnonzero(summit.limit == 0):
-        cov[i] = response(surface, peak, itemgetter((..., i)))[:k]
-        if np.isnan(cov[i, i]):
-            return cov * np.nan
-    return (cov + cov.T) / 2
+def _maximise(
+    likelihood: Likelihood, scale: Scale, start: Array
+) -> tuple[Summit, Curve | None]:
+    typical = abs(start) + (start == 0)
+    if len(start) == 1 and likelihood.begin(start):
+        z = scale.free(start)
+        surface = surface_of(likelihood, scale, z, typical)
+        if curve := draw_curve(surface, float(z[0])):
+            shoulder, height = curve.shoulder
+            likelihood.anchor(scale.natural(shoulder), height)
+            return Summit.plain(surface, curve.peak), curve
+    elsewhere = partial(_other_starts, scale, start)
+    surface, z = try_out(likelihood, scale, start, typical, elsewhere)
+    return find_summit(surface, scale, z), None
 
 
-def _refusal(likelihood: Likelihood, summit: Summit, x: Array) -> InferenceError:
-    peak = summit.peak
-    names, where = np.array(likelihood.names), described(likelihood.named(x))
-    if summit.idle.any():
-        return InferenceError(
-            f"The data say nothing about {listed(names[summit.idle].tolist())}: near "
-            f"{where}, changing it does not change the likelihood. Check that loglik "
-            "uses it and that some observations bear on it. If so, the model has "
-            "more parts than the data need, or the start is too far off."
-            + " A total of exactly 0 may be pandas skipping NaN: return the terms."
-            * (peak.height == 0)
-        )
-    if summit.ridge.any():
-        tangled = listed(names[summit.ridge].tolist())
-        return InferenceError(
-            f"There is no single best value for {tangled}: the likelihood is level "
-            f"along a ridge through {where}. Either the data can determine only a "
-            "combination of these parameters, such as their product, or they run "
-            "off to infinity together, as under separation, when a predictor "
-            "splits the outcomes perfectly. Fix one, simplify the model, or use "
-            "priors."
-        )
-    if peak.kind == "unfinished" and peak.height < 0:
-        return InferenceError(
-            f"The search was still creeping uphill at {where} when it reached its "
-            "limit. Start nearer the answer, or write the model with parameters "
-            "that depend less on one another."
-        )
-    return InferenceError(
-        f"The likelihood has no maximum: it is still rising at {where}. Is the sign "
-        "right? loglik must return the log-likelihood, not its negative. If it is, "
-        "look for a standard deviation that can shrink to 0 because the model fits "
-        "some observations exactly, or try a start nearer the answer."
-    )
-
-
-def _notes(
-    likelihood: Likelihood,
-    scale: Scale,
-    surface: Surface,
-    summit: Summit,
-    x: Array,
-    cov: Array,
-) -> tuple[str, ...]:
-    notes = []
-    for name, value, limit in zip(likelihood.names, x, summit.limit, strict=True):
-        if limit and np.isfinite(value):
-            notes.append(
-                f"{name} is on its {'lower' if limit < 0 else 'upper'} bound, "
-                f"{value:g}, so it has no standard error. Use its profile interval."
-            )
-        elif limit:
-            notes.append(
-                f"{name} has no finite estimate: the likelihood levels off as it "
-                f"goes to {value:g}. Use its profile interval."
-            )
-    if not summit.peak.curved and np.isnan(cov).all():
-        notes.append(
-            "The maximum is at a corner, on a flat top or on the edge of what is "
-            "possible, so there are no standard errors. Use profile intervals."
-        )
-    if rival := second_peak(surface, summit):
-        notes.append(
-            "There is another peak nearly as high, at "
-            f"{described(likelihood.named(scale.natural(rival.z)))}. Profile "
-            "intervals cover both; standard errors describe only the highest."
-        )
-    return tuple(notes)
+def _evaluate(likelihood: Likelihood, n: int | None) -> Fit:
+    """With every parameter fixed, there is nothing to search."""
+    nothing = np.empty(0)
+    if not likelihood.begin(nothing):
+        raise likelihood.nothing_possible(nothing[None])
+    estimate, cov = ByName(likelihood.named(nothing)), read_only(np.empty((0, 0)))
+    height = likelihood.single(nothing)
+    return Fit(estimate, ByName(), cov, height, n or likelihood.n, (), None)

@@ -13,8 +13,7 @@ from likelier.likelihood import Likelihood
 from likelier.newton import stride
 from likelier.profiles import solve_ends, witness
 from likelier.scales import Scale
-from likelier.search import Summit
-from likelier.surface import Surface
+from likelier.summit import Summit
 from likelier.walk import HigherPeak, Walk
 
 SIGNS = np.array([-1.0, 1.0])
@@ -29,12 +28,15 @@ class Intervals:
         self,
         likelihood: Likelihood,
         scale: Scale,
-        surface: Surface,
         summit: Summit,
         whole_curve: Curve | None,
     ):
         self.likelihood, self.scale = likelihood, scale
-        self.surface, self.summit, self._whole_curve = surface, summit, whole_curve
+        self.surface, self.summit, self._whole_curve = (
+            summit.surface,
+            summit,
+            whole_curve,
+        )
         self._solved: dict[tuple[int, float], Array] = {}
         self._known: dict[tuple[int, float], tuple[float, float]] = {}
 
@@ -54,15 +56,14 @@ class Intervals:
             return SIGNS[:, None] * values(np.concatenate(points)).reshape(2, -1)
 
         def end(sign: float, z: Array) -> float:
-            known = (
-                sign * values((self.summit.peak.z if np.isnan(z[0]) else z)[None])[0]
+            peak, solved = self.summit.peak, not np.isnan(z[0])
+            known = sign * values((z if solved else peak.z)[None])[0]
+            beyond = witness(
+                self.surface, peak, lambda z: sign * values(z), drop, known
             )
-            start = witness(
-                self.surface, self.summit.peak, lambda z: sign * values(z), drop, known
-            )
-            return self._end(
-                values, sign, z if start is None else z * np.nan, drop, np.inf, start
-            )
+            if beyond is not None:
+                z = z * np.nan
+            return self._end(values, sign, z, drop, np.inf, beyond)
 
         def task() -> tuple[float, float]:
             low, high = map(end, SIGNS, self._solve(both, 2, drop))
@@ -99,7 +100,7 @@ class Intervals:
                 {} if self.summit.limit[i] else {value(peak.z[None])[0]: peak.height}
             )
             for reach in reaches[reaches != 0]:
-                walk = Walk(self.surface, self.summit, value)
+                walk = Walk(self.summit, value)
                 count = max(int(np.ceil(40 * abs(reach) / np.ptp(reaches))), 8)
                 for goal in np.linspace(centre, centre + reach, count + 1)[1:]:
                     walk.last = walk.to(goal, abs(reach) / 200)
@@ -185,7 +186,7 @@ class Intervals:
             guess = z if abs(height - floor) < 1e-4 * drop + peak.margin else None
         if guess is not None and self.summit.is_simple:
             return float(values(z[None])[0])
-        walk = Walk(self.surface, self.summit, lambda z: sign * values(z), start)
+        walk = Walk(self.summit, lambda z: sign * values(z), start)
         try:
             end = walk.end(floor, longest, guess)
         except HigherPeak as higher:

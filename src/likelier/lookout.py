@@ -9,7 +9,7 @@ from likelier.scales import Scale
 from likelier.surface import Surface
 
 
-def bumps(surface: Surface, peak: Peak, rungs: int = 16) -> Array:
+def bumps(surface: Surface, peak: Peak, finely: bool = False) -> Array:
     """Points along the coordinate axes where the surface rises again, best first.
 
     A high ledge or plateau counts too: it may rise once the other coordinates adjust.
@@ -23,7 +23,7 @@ def bumps(surface: Surface, peak: Peak, rungs: int = 16) -> Array:
         near = widths(surface, peak)
     far = np.where(surface.bounded, 8, np.maximum(300 * near, 2 * surface.unit(peak.z)))
     near = np.minimum(1.5 * near, far / 16)
-    for count in [4, rungs] if k > 1 and rungs == 16 else [max(rungs, 32)]:
+    for count in [64] if finely else [32] if k == 1 else [4, 16]:
         shares = np.arange(count) / (count - 1)
         distances = near[:, None] * (far / near)[:, None] ** shares
         points, heights = surface.along_axes(peak.z, distances)
@@ -36,7 +36,7 @@ def bumps(surface: Surface, peak: Peak, rungs: int = 16) -> Array:
     rising |= (falls == 0) & (heights > peak.height - 6)
     rising[..., :-1] &= ~rising[..., 1:]
     rising[..., -1] |= heights[..., -1] > peak.height - 6
-    return points[rising][np.argsort(-heights[rising])]
+    return points[rising][np.argsort(-heights[rising])[: 32 if finely else 8]]
 
 
 def neighbours(surface: Surface, peak: Peak, count: int) -> Array:

@@ -16,10 +16,9 @@ from likelier.surface import Surface
 
 
 def surface_of(
-    likelihood: Likelihood, scale: Scale, start: Array, typical: Array
+    likelihood: Likelihood, scale: Scale, z: Array, typical: Array
 ) -> Surface:
-    heights = partial(likelihood.on_free_scale, scale)
-    fenced = Fenced(heights, scale.free(scale.inside(start)))
+    fenced = Fenced(partial(likelihood.on_free_scale, scale), origin=z)
     return Surface(fenced, scale.bounded, typical, fenced)
 
 
@@ -35,11 +34,13 @@ def try_out(
     That point is `start` if the data are possible there, and otherwise the best
     of those from `elsewhere`.
     """
-    surface = surface_of(likelihood, scale, start, typical)
-    if not likelihood.begin(start):
-        start = likelihood.possible_among(elsewhere(surface), start)
     z = scale.free(scale.inside(start))
-    surface = surface_of(likelihood, scale, start, typical)
+    surface = surface_of(likelihood, scale, z, typical)
+    if not likelihood.begin(start):
+        z = scale.free(
+            scale.inside(likelihood.possible_among(elsewhere(surface), start))
+        )
+        surface.believe(z)
     nearby = scale.natural(surface.near(z))
     if not likelihood.probe(nearby):
         # Perhaps only whole numbers, or only this round number, are possible.

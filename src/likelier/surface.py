@@ -87,6 +87,11 @@ class Surface:
             back,
         )
 
+    def believe(self, z: Array) -> None:
+        """Look for rounding error along paths from `z`, which is free of it."""
+        if self.fences:
+            self.fences.origin = z
+
     def fence_off(self, end: Array, only: int | None = None) -> bool:
         """Does rounding error lie on the way to `end`? If so, it no longer will."""
         return self.fences is not None and self.fences.fence_off(end, only)

@@ -10,8 +10,7 @@ from likelier.climbing import Peak
 from likelier.dragging import Dragged, Quantity, Spring, drag
 from likelier.errors import Array, InferenceError
 from likelier.lookout import bumps, is_needle, neighbours
-from likelier.search import Summit
-from likelier.surface import Surface
+from likelier.summit import Summit
 
 
 class HigherPeak(Exception):
@@ -21,14 +20,8 @@ class HigherPeak(Exception):
 class Walk:
     """Follows a quantity's profile upwards in value. `last` is how far it has got."""
 
-    def __init__(
-        self,
-        surface: Surface,
-        summit: Summit,
-        quantity: Quantity,
-        start: Array | None = None,
-    ):
-        self.surface, self.summit, self.quantity = surface, summit, quantity
+    def __init__(self, summit: Summit, quantity: Quantity, start: Array | None = None):
+        self.surface, self.summit, self.quantity = summit.surface, summit, quantity
         self.home = self._point(summit.home)
         self.last = self.home if start is None else self._point(start)
 
@@ -82,7 +75,7 @@ class Walk:
 
             moved = (self.last.value - last.value) / step
             stuck = stuck + 1 if moved < 1e-4 else 0
-            if spikes >= 3:
+            if spikes >= 3 or step > 1e30 * first_step:
                 return replace(self.last, value=np.inf)
             if stuck >= 3:
                 return self.last
@@ -151,7 +144,8 @@ class Walk:
         ]
         if summit.kinked:
             starts += [
-                bumps(self.surface, at, 48)[:32] for at in (peak, self._as_peak(end))
+                bumps(self.surface, at, finely=True)
+                for at in (peak, self._as_peak(end))
             ]
         elif len(end.z) == 1:
             return None
