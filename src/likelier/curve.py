@@ -38,9 +38,10 @@ class Curve:
     peak: Peak
 
     @property
-    def shoulder(self) -> tuple[Array, float]:
-        """A point near the end of a usual interval, and its height."""
-        return np.array([self.centre + 0.6 * self.span]), _at(0.6, self.series)
+    def beside_top(self) -> tuple[Array, float]:
+        """A point next to the peak but not at a round number, and its height."""
+        z = self.peak.z + self.span / 100
+        return z, _at((z[0] - self.centre) / self.span, self.series)
 
     def ends(self, drop: float) -> Array | None:
         """Where the height is `drop` below the peak, if the series reaches so far."""

@@ -131,7 +131,6 @@ def _other_starts(scale: Scale, x: Array, surface: Surface) -> Array:
 def _fit(likelihood: Likelihood, scale: Scale, start: Array, n: int | None) -> Fit:
     summit, curve = _maximise(likelihood, scale, start)
     peak, x = summit.peak, scale.natural(summit.peak.z)
-    likelihood.confirm(x, peak.height)
     if not summit.usable:
         raise refusal(likelihood, scale, summit)
 
@@ -165,12 +164,14 @@ def _maximise(
         z = scale.free(start)
         surface = surface_of(likelihood, scale, z, typical)
         if curve := draw_curve(surface, float(z[0])):
-            shoulder, height = curve.shoulder
-            likelihood.anchor(scale.natural(shoulder), height)
+            z, height = curve.beside_top
+            likelihood.anchor(scale.natural(z), height)
             return Summit.plain(surface, curve.peak), curve
     elsewhere = partial(_other_starts, scale, start)
     surface, z = try_out(likelihood, scale, start, typical, elsewhere)
-    return find_summit(surface, scale, z), None
+    summit = find_summit(surface, scale, z)
+    likelihood.confirm(scale.natural(summit.peak.z), summit.peak.height)
+    return summit, None
 
 
 def _evaluate(likelihood: Likelihood, n: int | None) -> Fit:

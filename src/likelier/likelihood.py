@@ -19,7 +19,7 @@ from likelier.progress import Progress
 from likelier.scales import Scale
 
 MAX_EVALUATIONS = 20_000_000  # in one call of a verb or a method
-BATCH_TERMS = 15_000  # small enough to stay in the processor's cache
+BATCH_TERMS = 60_000  # small enough to stay in the processor's cache
 BATCH_SECONDS = 0.05  # also bounds arrays that the function builds out of sight
 
 # Once it has freed one large block, the C allocator keeps its memory from batch

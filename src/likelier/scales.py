@@ -34,10 +34,10 @@ class Scale:
                 x[..., i] = low + np.exp(free)
             elif low == -np.inf:
                 x[..., i] = high - np.exp(-free)
+            elif low >= 0:  # measured from the bound nearer 0, to keep its digits
+                x[..., i] = np.minimum(low + (high - low) * expit(free), high)
             else:
-                # Measured from the nearer bound, to keep every digit there.
-                gap = (high - low) * expit(-abs(free))
-                x[..., i] = np.where(free < 0, low + gap, high - gap)
+                x[..., i] = np.maximum(high - (high - low) * expit(-free), low)
         return x
 
     def free(self, x: Array) -> Array:

@@ -84,3 +84,15 @@ def test_grid_and_mcmc(way):
     for name, mean in exact.mean.items():
         assert gridded.mean[name] == approx(mean, abs=0.002 * exact.sd[name])
         assert sampled.mean[name] == approx(mean, abs=4 * sampled.mcse[name])
+
+
+@pytest.mark.parametrize("way", MEANS)
+@pytest.mark.parametrize("n", [5, 65, 66])
+def test_mle_of_one_parameter(way, n):
+    loglik, one_at_a_time = both_ways(MEANS[way], n)
+    fit, exact = (
+        lk.mle(lambda b, f=f: f(1 + b / 9, b), {"b": 0})
+        for f in (loglik, one_at_a_time)
+    )
+    assert (fit.loglik, fit.n) == approx((exact.loglik, n), abs=1e-6)
+    assert fit.interval("b") == approx(exact.interval("b"), abs=1e-4 * exact.se["b"])
