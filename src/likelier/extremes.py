@@ -9,7 +9,7 @@ import numpy as np
 
 from likelier.errors import Array
 from likelier.rounding import Fenced
-from likelier.scales import Scale
+from likelier.scales import FARTHEST, Scale
 from likelier.surface import Surface, noise_in
 
 FAR = 18  # on the free scale
@@ -53,6 +53,25 @@ class Extremes:
         if len(far) and self._is_noisy(z[highest]).any():
             return far[self._is_noisy(z[far])]
         return far[:0]
+
+    def unresolved(self, z: Array, mass: Array) -> int | None:
+        """A coordinate whose posterior depends on places that cannot be computed."""
+        if abs(z).max() < FAR:
+            return None
+        edge = z.clip(*self.edges)
+        lost = (z != edge) | (self._surface.bounded & (abs(edge) > 0.85 * FARTHEST))
+        for i in np.flatnonzero(mass @ lost > 2e-4).tolist():
+            # Beyond an edge is no loss if the likelihood has stopped changing.
+            point = edge[(mass * lost[:, i]).argmax()]
+            inward = point - 3 * np.sign(point) * (np.arange(len(point)) == i)
+            level = np.ptp(self(np.array([point, inward]))) < 1e-4
+            if not (level and point[i] in self.edges[:, i]):
+                return i
+        # Nor may the posterior be pressed up against the noise.
+        draws = np.random.default_rng(0).choice(z, 200, p=mass)
+        further = draws + 3 * np.sign(draws) * (abs(draws) > FAR)
+        ruined = self.ruined(further, abs(further).max(axis=1))
+        return int(abs(further[ruined[0]]).argmax()) if len(ruined) > 2 else None
 
     def _is_noisy(self, z: Array) -> Array:
         # Past e^34 every digit is lost and the nonsense is smooth, so look there.

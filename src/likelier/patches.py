@@ -99,6 +99,9 @@ class Patch:
     def _refine(self, top: float) -> bool:
         """Halve the cells along axes where a smooth curve could not be trusted."""
         root = np.exp((self.heights - top) / 2)
+        impossible = self._known & (self.heights == -np.inf)
+        if self.k > 1 and root[_with_neighbours(impossible)].max(initial=0) > 0.1:
+            raise TooRough  # only along one axis can we afford to close in on a cliff
         whole = (root**2).sum() / np.exp(self.heights.max() - top)
         # Far places count for more, because an SD can rest on a faint, thin tail.
         stakes, sds = root / whole, self.cells().sds_away()

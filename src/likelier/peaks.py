@@ -41,6 +41,11 @@ def find_peaks(
     found = [first, *_rivals(surface, seeds, first)]
     false = ruined(np.array([p.z for p in found]), np.array([p.height for p in found]))
     peaks = _distinct(surface, [p for i, p in enumerate(found) if i not in false])
+    if not peaks and first.height > heights[best[0]] + 1e6:
+        raise InferenceError(
+            "The posterior rises without limit, because loglik grows faster than the "
+            "priors fall. Is the sign right?"
+        )
     spread = np.diag(z[best].std(axis=0) + 1e-3)
     return peaks or [replace(first, z=z[best[0]], height=heights.max(), axes=spread)]
 

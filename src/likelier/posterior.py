@@ -160,7 +160,7 @@ class Posterior(Tabular):
         rows, notes = [["parameter", "mean", "SD", "2.5%", "97.5%"]], []
         for name, mean in self.mean.items():
             sd, (low, high) = self.sd[name], self.interval(name)
-            spread = np.fmin(sd, (high - low) / 2)
+            spread = np.fmax(np.fmin(sd, (high - low) / 2), sd / 100)
             rows.append([name, *(rounded(v, spread) for v in (mean, sd, low, high))])
             if np.isnan(sd):
                 notes.append(

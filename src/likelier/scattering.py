@@ -25,6 +25,11 @@ MAX_POINTS = BLOCKS[-1] * BLOCK
 PARTS = [8] + [16] * 4 + [32] * 3 + [64] * 6 + [128] * 6  # of the mixture, by round
 # In posterior SDs. It is an overestimate: a cloud is more even than its eighths.
 STANDARD_ERROR = 5e-4
+UNSETTLED = (
+    f"The grid reached its limit: {MAX_POINTS:,} points would not settle it. The "
+    "posterior may be an extremely thin ridge, or the model may fit the data exactly. "
+    "Use firmer priors, or mcmc(), which asks for less accuracy."
+)
 
 
 def scatter(target: Target, cloud: Cloud) -> Cloud:
@@ -43,11 +48,7 @@ def scatter(target: Target, cloud: Cloud) -> Cloud:
             if error < STANDARD_ERROR:
                 return cloud
             spent += len(cloud.z)
-    raise InferenceError(
-        f"The grid reached its limit: {MAX_POINTS:,} points would not settle it. The "
-        "posterior may be an extremely thin ridge, or have very many peaks. Use "
-        "firmer priors, or mcmc(), which asks for less accuracy."
-    )
+    raise InferenceError(UNSETTLED)
 
 
 def _importance(cloud: Cloud) -> Array:
@@ -104,6 +105,8 @@ def _blocks(target: Target, mixture: Mixture, rng: Generator) -> Iterator[Cloud]
         z = np.vstack([centre + standard[df] @ axes.T for centre, axes, df in parts])
         heights = target(z)
         kept = heights > heights.max() - 46
+        if not kept.any():
+            raise InferenceError(UNSETTLED)
         z, heights = z[kept], heights[kept]
         log_mass = heights - mixture.log_density(z) - np.log(BLOCK)
         yield Cloud(target.scale, z, heights, log_mass)

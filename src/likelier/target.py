@@ -14,7 +14,7 @@ from likelier.likelihood import Likelihood
 from likelier.opening import try_out
 from likelier.peaks import find_peaks
 from likelier.priors import Prior
-from likelier.scales import FARTHEST, Scale
+from likelier.scales import Scale
 
 
 class Target:
@@ -99,20 +99,12 @@ class Target:
 
     def check_within_reach(self, z: Array, weights: Array) -> None:
         """Refuse a posterior that depends on what floating point cannot resolve."""
-        if abs(z[:, self.scale.bounded]).max(initial=0) < 15:
-            return
-        edge = np.clip(z, *self._extremes.edges)
-        lost = (z != edge) | (self.scale.bounded & (abs(edge) > 0.85 * FARTHEST))
-        for i in np.flatnonzero(weights @ lost > 2e-4 * weights.sum()):
-            point = edge[(weights * lost[:, i]).argmax()]
-            inward = point - 3 * np.sign(point) * (np.arange(len(point)) == i)
-            level = np.ptp(self._extremes(np.array([point, inward]))) < 1e-4
-            if not (level and point[i] in self._extremes.edges[:, i]):
-                raise InferenceError(
-                    f"The posterior of {self.names[i]!r} is piled up closer to a limit "
-                    "than the computer can resolve. Use a prior with less weight "
-                    "there, and check that the model does not fit the data exactly."
-                )
+        if (i := self._extremes.unresolved(z, weights / weights.sum())) is not None:
+            raise InferenceError(
+                f"The posterior of {self.names[i]!r} is piled up closer to a limit "
+                "than the computer can resolve. Use a prior with less weight there, "
+                "and check that the model does not fit the data exactly."
+            )
 
     def mode(self, draw: Callable[[int], Array]) -> Array:
         """The highest point of the density on the reader's own scale."""

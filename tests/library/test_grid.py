@@ -3,7 +3,16 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from examples import BAT_PRIOR, BATS, FLAT, assert_marginal, binomial, poisson, refusal
+from examples import (
+    BAT_PRIOR,
+    BATS,
+    FLAT,
+    assert_marginal,
+    binomial,
+    normal,
+    poisson,
+    refusal,
+)
 from pytest import approx
 from scipy import integrate, special, stats
 
@@ -210,6 +219,20 @@ def test_a_vague_prior_that_piles_up_on_a_bound(shape):
 def test_data_that_are_fitted_exactly_are_refused():
     with refusal("'sd'", "piled up"):
         lk.grid(lambda sd: stats.norm.logpdf([0, 0, 0], 0, sd), {"sd": stats.expon()})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("value", [0, 4.2])
+def test_a_funnel_with_no_end_is_refused(value):
+    with refusal("fit the data exactly"):
+        lk.grid(normal([value] * 3), {"mu": stats.norm(0, 10), "sigma": stats.expon()})
+
+
+def test_a_posterior_that_rises_without_limit_is_refused():
+    with refusal("without limit"):
+        lk.grid(lambda a: a - 9, {"a": stats.cauchy()})
+    legal = lk.grid(lambda a: a - 9, {"a": stats.norm()})
+    assert_marginal(legal, "a", stats.norm(1))
 
 
 @pytest.mark.parametrize("at", [-9.7, 0.777, 3.33, 8.1])
