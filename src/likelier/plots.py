@@ -81,13 +81,14 @@ def _view(
     """Bin edges that span the posterior, and any curve that peaks to one side of it."""
     span = high - low
     ends = [low - margin * span, high + margin * span]
-    x = np.linspace(*np.clip([low - 4 * span, high + 4 * span], *support), 202)[1:-1]
+    left, right = np.clip([low - 4 * span, high + 4 * span], *support)
+    x = np.linspace(left, right, 202)[1:-1]
     for curve in log_curves:
         logs = curve(x)
         aside = logs.max() > np.interp((low + high) / 2, x, logs) + 2
         if aside and 0 < logs.argmax() < len(x) - 1:
             ends += x[logs > logs.max() - 4].tolist()
-    return np.linspace(*np.clip([min(ends), max(ends)], *support), 301)
+    return np.linspace(max(min(ends), left), min(max(ends), right), 301)
 
 
 def _panels(
