@@ -25,7 +25,9 @@ class Extremes:
     def __init__(self, surface: Surface, scale: Scale, start: Array):
         bounds = np.array([scale.low, scale.high])
         gaps = np.maximum(1e-13 * abs(bounds), 1e-80) * [[1], [-1]]
-        self.edges = np.where(np.isinf(bounds), bounds, scale.free(bounds + gaps))
+        # There and back again, so that rounding does not move an edge any further.
+        edges = scale.free(scale.natural(scale.free(bounds + gaps)))
+        self.edges = np.where(np.isinf(bounds), bounds, edges)
         origin = np.where(scale.bounded & (abs(start) > 25), 0, start)
         self._surface, self._fenced = surface, Fenced(surface, origin)
         # Where ordinary values are as large as FAR, there is nothing to inspect.
