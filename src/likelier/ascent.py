@@ -12,7 +12,9 @@ from likelier.surface import Surface
 RUNGS = np.concatenate(
     [
         np.geomspace(1e-11, 0.05, 21),
-        np.arange(0.1, 2, 0.15),
+        np.arange(0.1, 0.9, 0.15),
+        1 - np.geomspace(0.1, 1e-14, 14),  # from far out, back to the edge of 0
+        np.arange(1, 2, 0.15),
         np.arange(2, 64, 2),
         np.geomspace(64, 480, 6),
     ]
@@ -81,8 +83,12 @@ def ascend(
     """The best peak above `starts`, smooth or not, and not made by rounding error."""
     while True:
         peak = follow(surface, starts, axes, tolerance, leaps)
-        if peak.kind == "regular" or not surface.fence_off(peak.z):
-            return round_off(surface, peak, tolerance)
+        if peak.kind == "regular":
+            return peak
+        if not surface.fence_off(peak.z):
+            peak = round_off(surface, peak, tolerance)
+            if not surface.fence_off(peak.z):
+                return peak
 
 
 def follow(
@@ -90,8 +96,10 @@ def follow(
 ) -> Peak:
     """Climb; and where that creeps along a curved ridge, leap ahead."""
     peak = highest(climb(surface, surface.held_back(starts), axes, tolerance, 60))
-    for _ in range(3):
-        if peak.kind != "unfinished" or not leaps:
+    for attempt in range(3):
+        tiny = ~surface.bounded & (abs(peak.z) < 1e-3 * surface.typical)
+        stalled = peak.kind == "rough" and tiny.any() and not attempt
+        if not (leaps and (stalled or peak.kind == "unfinished")):
             break
         # Many ridges are straighter on a log scale.
         logged, there, back = surface.on_log_scale(peak.z)

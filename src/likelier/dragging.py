@@ -63,10 +63,10 @@ def drag(
     tethered = replace(surface, function=heights)
     while True:
         peak = follow(tethered, starts, axes, tolerance, leaps=20)
+        peak = peak if quickly else round_off(tethered, peak, tolerance)
         # The spring makes even a ruined plateau look like a regular peak.
         if not surface.fence_off(peak.z):
             break
-    peak = peak if quickly else round_off(tethered, peak, tolerance)
     at = surface.held_back(peak.z[None])
     value, height = spring.quantity(at)[0], peak.height + spring.strain(at)[0]
     axes = peak.axes if peak.curved else None
@@ -82,6 +82,7 @@ def response(surface: Surface, peak: Peak, quantity: Quantity) -> Array:
     centre = quantity(peak.z[None])[0]
     step = np.linalg.norm(quantity(peak.z + 1e-3 * peak.axes.T) - centre) * 100
     wanted = 0.006  # the drop in height one step from the peak
+    quickly = peak.kind == "rough"
     for _ in range(8):
         if not 0 < step < np.inf:
             break
@@ -89,7 +90,7 @@ def response(surface: Surface, peak: Peak, quantity: Quantity) -> Array:
         for goal in centre + step * np.array([1, -1, 2, -2]):
             start = points[max(len(points) - 2, 0)].z[None]
             spring = Spring(quantity, goal, step / 2)
-            points.append(drag(surface, spring, start, quickly=True))
+            points.append(drag(surface, spring, start, quickly=quickly))
         drop = peak.height - (points[1].height + points[2].height) / 2
         if not wanted / 3 < drop < 3 * wanted:
             step *= np.clip((wanted / max(drop, 1e-9)) ** 0.5, 1e-3, 100)
@@ -97,9 +98,13 @@ def response(surface: Surface, peak: Peak, quantity: Quantity) -> Array:
         moves = np.array([(point.value - centre) / step for point in points])
         table = np.array([[*point.z, point.value, point.height] for point in points])
         _, slopes, bends, _, quartics = polynomial.polyfit(moves, table - table[0], 4)
-        if abs(quartics[-1]) < -0.02 * bends[-1]:  # near enough a parabola
+        is_parabola = abs(quartics[-1]) < -0.02 * bends[-1]
+        if is_parabola and not quickly:
             return slopes[:-1] * step / (-2 * bends[-1])
-        if peak.kind == "rough" or wanted < 1e-4:
+        if is_parabola:
+            quickly = False
+        elif quickly or wanted < 1e-4:
             break
-        step, wanted = step / 4, wanted / 16
+        else:
+            step, wanted = step / 4, wanted / 16
     return np.full(len(peak.z) + 1, np.nan)

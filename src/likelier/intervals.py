@@ -184,7 +184,7 @@ class Intervals:
         if not np.isnan(z[0]):
             height = self.likelihood.single(self.scale.natural(z))
             guess = z if abs(height - floor) < 1e-4 * drop + peak.margin else None
-        if guess is not None and self.summit.is_simple:
+        if guess is not None and self.summit.is_simple and not self.summit.others:
             return float(values(z[None])[0])
         walk = Walk(self.summit, lambda z: sign * values(z), start)
         try:

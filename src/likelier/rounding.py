@@ -20,7 +20,6 @@ _CUBIC = np.vander(_SHAKES * 1e4, 4)
 _UNEXPLAINED = np.eye(len(_SHAKES)) - _CUBIC @ np.linalg.pinv(_CUBIC)
 # A coordinate may be a logarithm, with all its trouble below 60, or may not.
 _DISTANCES = np.append(np.arange(1, 60, 1.5), 2.0 ** np.arange(6, 70))
-_SHRINKING = 3.0 ** -np.arange(3, 34)
 
 
 class Fenced:
@@ -111,11 +110,10 @@ def _inward(edge: float, limit: float, share: float) -> float:
 
 
 def _path(start: Array, end: Array) -> Array:
-    """Points on a straight line, closest where a formula may be breaking down."""
-    length = abs(end - start).max()
-    shares = _DISTANCES[length > _DISTANCES] / length
-    nearest = np.min(abs(end / start), where=end * start > 0, initial=1)
-    left = _SHRINKING[nearest < _SHRINKING]
-    if len(left) > 6:  # a coordinate all but vanishes, like a rate with no bounds
-        shares = np.append(shares[shares < 1 - left[0]], 1 - left)
-    return start + np.append(shares, 1)[:, None] * (end - start)
+    """Points on the way, closest together where a formula may be breaking down."""
+    # A coordinate that all but vanishes, like a rate with no bounds, does so by ratios.
+    vanishing = (end / start > 0) & (end / start < 1e-3)
+    change = np.where(vanishing, np.log(end / start), end - start)
+    length = abs(change).max()
+    shares = np.append(_DISTANCES[length > _DISTANCES] / length, 1)[:, None]
+    return np.where(vanishing, start * np.exp(shares * change), start + shares * change)

@@ -60,20 +60,22 @@ class Summit:
                 return cov * np.nan
         return (cov + cov.T) / 2
 
+    def is_twin(self, other: Peak) -> bool:
+        """A second peak of just the same height means that labels can be swapped."""
+        peak = self.peak
+        if peak.kind == "rough" or abs(other.height - peak.height) > 1e-4:
+            return False
+        return bool(np.linalg.norm(np.linalg.pinv(peak.axes) @ (other.z - peak.z)) > 1)
+
     def rivals(self, floor: float) -> list[Peak]:
         """Lower peaks above `floor`, which an interval must therefore include.
 
-        A second peak of just the same height means that the labels can be swapped.
-        Then only the peak in hand is profiled.
+        If there are twins, only the peak in hand is profiled.
         """
-        peak, lower = self.peak, {}
-        for other in self.others:
-            if other.height < peak.height - 1e-4:
-                lower[round(other.height, 3)] = other
-            elif peak.kind == "regular":
-                errors_apart = np.linalg.pinv(peak.axes) @ (other.z - peak.z)
-                if np.linalg.norm(errors_apart) > 1:
-                    return []
+        if any(map(self.is_twin, self.others)):
+            return []
+        top = self.peak.height - 1e-4
+        lower = {round(p.height, 3): p for p in self.others if p.height < top}
         above = [other for other in lower.values() if other.height > floor]
         return sorted(above, key=lambda other: -other.height)
 
@@ -134,7 +136,7 @@ def _is_made_up_for(
     """The test for a flat direction: move one coordinate, and let the rest adjust."""
     start = peak.z.copy()
     start[i] = home[i]
-    slack = min(abs(move), surface.unit(peak.z)[i]) / 10
+    slack = min(abs(move), surface.unit(start)[i]) / 10
     spring = Spring(itemgetter((..., i)), peak.z[i] + move, slack)
     end = drag(surface, spring, start[None])
     return (

@@ -48,7 +48,7 @@ class Walk:
         first_step = min(self._set_out(floor), longest_step / 4)
         for _ in range(20):
             end = self._follow(floor, first_step, longest_step)
-            if end.value == np.inf or self._moves_with_a_fence(end, floor):
+            if end.value == np.inf or self._moves_with_a_fence(end, floor, first_step):
                 return replace(end, value=np.inf)
             if not (further := self._other_branch(end, floor)):
                 return end
@@ -66,12 +66,12 @@ class Walk:
                 reached = self._cross(floor, step, reached)
                 if abs(reached.height - floor) < 1e-4 + 10 * reached.noise:
                     return reached
-            if reached.is_rough:
+            if reached.height > floor and reached.value > self.last.value:
+                self.last = reached
+            if reached.is_rough and self.last.value < last.value + step / 2:
                 self.last = self._squeeze(floor, last.value + step)
                 if self.last.value < last.value + 0.99 * step:
                     return self.last
-            elif reached.height > floor and reached.value > self.last.value:
-                self.last = reached
 
             moved = (self.last.value - last.value) / step
             stuck = stuck + 1 if moved < 1e-4 else 0
@@ -123,11 +123,11 @@ class Walk:
         z = scramble(replace(self.surface, function=progress), last.z, axes, 1e-7)
         return last if self.surface.fence_off(z) else self._point(z)
 
-    def _moves_with_a_fence(self, end: Dragged, floor: float) -> bool:
+    def _moves_with_a_fence(self, end: Dragged, floor: float, step: float) -> bool:
         """If so, the end is only where rounding error begins."""
         if not (nearer := self.surface.drawn_in(end.z)):
             return False
-        slack = 0.003 * (abs(end.value - self.home.value) or 1)
+        slack = 0.003 * max(abs(end.value - self.home.value), step)
         again = drag(nearer, Spring(self.quantity, end.value, slack), end.z[None])
         return again.value < end.value - slack or again.height < floor - 0.05
 
@@ -158,7 +158,8 @@ class Walk:
             if found.height < floor + 1e-3 + 20 * found.noise or self._is_spike(found):
                 return None
             if found.value > end.value + span / 2000:
-                return found
+                twin = summit.is_twin(ascend(self.surface, found.z[None]))
+                return None if twin else found
             z, slack = found.z[None], slack / 2
         return None
 

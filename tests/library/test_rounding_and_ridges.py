@@ -183,3 +183,24 @@ def test_a_higher_point_met_along_a_profile_is_reported():
     assert loglik(430, 2070, -1.065).sum() > loglik(-0.466, 1.445, -0.542).sum() + 2
     with refusal("higher peak|separation"):
         lk.mle(loglik, {"a": 0, "b": 0, "c": 0}).interval("c")
+
+
+@pytest.mark.parametrize("seed", [1, 5, 6])
+def test_a_size_with_no_bounds_goes_to_infinity_on_underdispersed_counts(seed):
+    y = np.random.default_rng(seed).poisson(3, 15)
+    fit = lk.mle(
+        lambda mu, size: stats.nbinom.logpmf(y, size, size / (size + mu)),
+        {"mu": 1, "size": 1},
+    )
+    assert fit.estimate["size"] == math.inf
+    assert fit.loglik == approx(stats.poisson.logpmf(y, y.mean()).sum(), abs=1e-5)
+
+
+def test_a_rate_with_no_bounds_stops_at_zero():
+    def loglik(rate):
+        return stats.poisson.logpmf(np.ones(6), rate) - np.log(1 - np.exp(-rate))
+
+    fit = lk.mle(loglik, {"rate": 1})
+    high = optimize.brentq(lambda rate: loglik(rate).sum() + DROP, 0.01, 5)
+    assert fit.loglik == approx(0, abs=1e-5)
+    assert fit.interval("rate") == approx((0, high), abs=1e-5)
