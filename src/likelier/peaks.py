@@ -38,9 +38,17 @@ def find_peaks(
     else:
         seeds = _astray(surface, z[best if k <= 3 else np.append(best[:8], 0)], first)
         seeds = np.vstack([seeds, bumps(surface, first)[:4]])
-    found = [first, *_rivals(surface, seeds, first)]
-    false = ruined(np.array([p.z for p in found]), np.array([p.height for p in found]))
-    peaks = _distinct(surface, [p for i, p in enumerate(found) if i not in false])
+
+    def real(found: list[Peak]) -> list[Peak]:
+        false = ruined(
+            np.array([p.z for p in found]), np.array([p.height for p in found])
+        )
+        return _distinct(surface, [p for i, p in enumerate(found) if i not in false])
+
+    peaks = real([first, *_rivals(surface, seeds, first)])
+    for i in range(MAX_PEAKS if k > 1 else 0):
+        if i < len(peaks) and (twins := _twins(surface, peaks[i])):
+            peaks = real(peaks + twins)
     if not peaks and first.height > heights[best[0]] + 1e6:
         raise InferenceError(
             "The posterior rises without limit, because loglik grows faster than the "
@@ -81,6 +89,17 @@ def _rivals(surface: Surface, seeds: Array, peak: Peak) -> list[Peak]:
             ends = climb(surface, seeds, None, ROUGHLY, rounds, longest)
             seeds = _astray(surface, np.array([end.z for end in ends]), peak)
     return climb(surface, seeds, None, ROUGHLY, 100) if len(seeds) else []
+
+
+def _twins(surface: Surface, peak: Peak) -> list[Peak]:
+    """Peaks reached by swapping two coordinates, as with the labels of a mixture."""
+    i, j = np.triu_indices(len(peak.z), 1)
+    swaps, rows = np.tile(peak.z, (len(i), 1)), np.arange(len(i))
+    swaps[rows, i], swaps[rows, j] = peak.z[j], peak.z[i]
+    heights = surface(swaps)
+    likely = np.argsort(-heights)[: min((heights > peak.height - 50).sum(), 12)]
+    seeds = _astray(surface, swaps[likely], peak) if len(likely) else swaps[:0]
+    return _rivals(surface, seeds, peak)
 
 
 def _distinct(surface: Surface, found: list[Peak]) -> list[Peak]:

@@ -8,6 +8,7 @@ and beyond it the height stays as it was at the fence.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,46 +23,52 @@ _UNEXPLAINED = np.eye(len(_SHAKES)) - _CUBIC @ np.linalg.pinv(_CUBIC)
 _DISTANCES = np.append(np.arange(1, 60, 1.5), 2.0 ** np.arange(6, 70))
 
 
+@dataclass(frozen=True)
+class Fence:
+    """Coordinate `i` is noisy from `blurred`, and held from `edge` to its `limit`."""
+
+    i: int
+    blurred: float
+    edge: float
+    limit: float
+
+    def is_past(self, mark: float, z: Array) -> Array:
+        return (z[..., self.i] - mark) * (self.limit - z[..., self.i]) > 0
+
+
 class Fenced:
     """Heights for rows of points, with each coordinate held within its fences.
 
     Attributes:
         origin: A point at which the heights can be believed.
-        grain: The relative rounding error of ordinary arithmetic, or more.
     """
 
     def __init__(self, function: Callable[[Array], Array], origin: Array):
-        self.origin, self.grain = origin, 1e-11
-        self._function = function
-        self._fences: list[tuple[int, float, float]] = []
+        self._function, self.origin = function, origin
+        self._fences: list[Fence] = []
 
     def __call__(self, z: Array) -> Array:
         return self._function(self.held_back(z))
 
-    @property
-    def exist(self) -> bool:
-        return bool(self._fences)
-
     def held_back(self, z: Array) -> Array:
-        for i, edge, limit in self._fences:
+        for fence in self._fences:
             z = z.copy()
-            beyond = (z[..., i] - edge) * (limit - z[..., i]) > 0
-            z[..., i] = np.where(beyond, edge, z[..., i])
+            beyond = fence.is_past(fence.edge, z)
+            z[..., fence.i] = np.where(beyond, fence.edge, z[..., fence.i])
         return z
 
-    def blur(self, z: Array) -> Array:
+    def blur(self, z: Array) -> Array | float:
         """The noise to expect at each point, which is not always there to measure."""
-        near = np.zeros(z.shape[:-1], bool)
-        for i, edge, limit in self._fences:
-            near |= (z[..., i] - _inward(edge, limit, 0.3)) * (limit - z[..., i]) > 0
-        return TOLERATED / 2 * near
+        near = [fence.is_past(fence.blurred, z) for fence in self._fences]
+        return TOLERATED / 2 * np.any(near, axis=0) if near else 0
 
     def drawn_in(self, z: Array) -> "Fenced | None":
         """A copy in which the fences that `z` touches are nearer, if there are any."""
-        nearer, z = Fenced(self, self.origin), self.held_back(z)
-        for i, edge, limit in self._fences:
-            if abs(z[i] - edge) < 0.01 * abs(edge):
-                nearer._fences.append((i, _inward(edge, limit, 0.1), limit))
+        nearer = Fenced(self, self.origin)
+        for fence in self._fences:
+            inward = np.copysign(fence.edge, fence.edge - fence.limit)
+            if fence.is_past(fence.edge + inward / 100, z):
+                nearer._fences.append(replace(fence, edge=fence.edge + inward / 10))
         return nearer if nearer._fences else None
 
     def fence_off(self, end: Array, only: int | None = None) -> bool:
@@ -79,7 +86,7 @@ class Fenced:
         heights, noise = self._shaken(path, steps)
         usual = np.minimum.accumulate(np.maximum(noise, np.roll(noise, -1)))
         noisy = (noise < np.inf) & (heights > heights[0] - 1e4)
-        noisy &= noise > TOLERATED + self.grain * abs(heights) + 100 * usual
+        noisy &= noise > TOLERATED + 1e-11 * abs(heights) + 100 * usual
         # A corner in the function can pass for noise, but not twice running.
         (onsets,) = np.nonzero(noisy[1:-1] & noisy[2:])
         if not len(onsets):
@@ -94,7 +101,7 @@ class Fenced:
         if not moved[i]:
             return False
         limit = 0 if shrunk[i] else np.copysign(np.inf, end[i] - start[i])
-        self._fences.append((i, path[sound, i], limit))
+        self._fences.append(Fence(i, path[max(sound - 5, 0), i], path[sound, i], limit))
         return True
 
     def _shaken(self, z: Array, steps: Array) -> tuple[Array, Array]:
@@ -103,10 +110,6 @@ class Fenced:
         heights = self(points.reshape(-1, z.shape[1])).reshape(len(z), -1)
         noise = abs((heights - heights[:, :1]) @ _UNEXPLAINED).max(axis=1)
         return heights[:, 0], np.nan_to_num(noise, nan=np.inf, posinf=np.inf)
-
-
-def _inward(edge: float, limit: float, share: float) -> float:
-    return edge + share * np.copysign(edge, edge - limit)
 
 
 def _path(start: Array, end: Array) -> Array:

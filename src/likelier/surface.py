@@ -97,7 +97,7 @@ class Surface:
         return self.fences is not None and self.fences.fence_off(end, only)
 
     def blur(self, z: Array) -> Array | float:
-        return self.fences.blur(z) if self.fences and self.fences.exist else 0
+        return self.fences.blur(z) if self.fences else 0
 
     def drawn_in(self, z: Array) -> "Surface | None":
         """The surface with nearer fences, to see if a result at `z` depends on them."""

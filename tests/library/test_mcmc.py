@@ -169,3 +169,22 @@ def test_a_run_that_cannot_converge_ends_with_its_draws():
         lk.mcmc(loglik, {"x": stats.norm(), "y": stats.norm()}, rng=1)
     draws = caught.value.draws
     assert draws["x"].ndim == 2 and draws["x"].shape == draws["y"].shape
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in (1, 2))]
+)
+def test_every_labelling_of_a_three_part_mixture_is_visited(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.normal(np.repeat([-5, 0, 6], 30), 1)
+
+    def loglik(m1, m2, m3, s1, s2, s3):
+        parts = zip((m1, m2, m3), (s1, s2, s3), strict=True)
+        return np.log(sum(np.exp(-(((y - m) / s) ** 2) / 2) / s for m, s in parts))
+
+    priors = dict.fromkeys(["m1", "m2", "m3"], stats.norm(0, 10))
+    priors |= dict.fromkeys(["s1", "s2", "s3"], stats.lognorm(0.5))
+    draws = lk.mcmc(loglik, priors, rng=seed).sample(4000, rng=1)
+    orders = np.argsort([draws["m1"], draws["m2"], draws["m3"]], axis=0)
+    counts = np.unique(orders, axis=1, return_counts=True)[1]
+    assert counts / 4000 == approx([1 / 6] * 6, abs=0.04)
