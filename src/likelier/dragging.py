@@ -41,6 +41,10 @@ class Dragged:
     axes: Array | None = None
     is_rough: bool = False
 
+    def as_peak(self) -> Peak:
+        """For measuring the ground around it, which is assumed to have no shape."""
+        return Peak(self.z, self.height, self.noise, np.empty((0, 0)), False, "rough")
+
 
 def drag(
     surface: Surface,

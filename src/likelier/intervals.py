@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
+from likelier.branches import HigherPeak
 from likelier.curve import Curve
 from likelier.dragging import Quantity, response
 from likelier.errors import Array, InferenceError, described
@@ -14,7 +15,7 @@ from likelier.newton import stride
 from likelier.profiles import solve_ends, witness
 from likelier.scales import Scale
 from likelier.summit import Summit
-from likelier.walk import HigherPeak, Walk
+from likelier.walk import Walk
 
 SIGNS = np.array([-1.0, 1.0])
 

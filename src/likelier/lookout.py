@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from likelier.ascent import widths
 from likelier.climbing import Peak
 from likelier.errors import Array
 from likelier.scales import Scale
+from likelier.slices import widths
 from likelier.surface import Surface
 
 

@@ -42,11 +42,11 @@ def stencil(k: int, crossed: bool = True) -> tuple[Array, Array, Array]:
     )
 
 
-def derivatives(heights: Array, k: int) -> tuple[Array, Array]:
+def derivatives(heights: Array, k: int, leg: float = 1) -> tuple[Array, Array]:
     """Gradients and Hessians from rows of heights over a stencil."""
     rises = heights[:, 1:] - heights[:, :1]
     _, slope, bend = stencil(k, rises.shape[1] > 2 * k)
-    return rises @ slope, (rises @ bend).reshape(-1, k, k)
+    return rises @ slope / leg, (rises @ bend / leg**2).reshape(-1, k, k)
 
 
 @dataclass

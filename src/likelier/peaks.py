@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from likelier.ascent import ascend, widths
+from likelier.ascent import ascend
 from likelier.climbing import Peak, climb
 from likelier.errors import Array, InferenceError
 from likelier.lookout import bumps
+from likelier.slices import widths
 from likelier.surface import Surface
 
 ROUGHLY = 1e-2  # a peak only places the grid or the proposals

@@ -35,7 +35,7 @@ def solve_ends(
 
     offsets = leg * stencil(k, crossed=False)[0]
     at_peak = quantities(np.tile(peak.z + offsets @ peak.axes.T, (count, 1, 1)))
-    normal = derivatives(at_peak, k)[0] / leg
+    normal = derivatives(at_peak, k, leg)[0]
     size = np.sqrt((normal**2).sum(axis=1, keepdims=True))
     going = np.flatnonzero(size[:, 0] > 0)
     guess = radius * normal / np.where(size > 0, size, np.inf)
@@ -44,13 +44,10 @@ def solve_ends(
         if not len(going):
             break
         heights, values = measure(u[:, None] + offsets, going)
-        step, hessian, normal = _newton_step(
-            heights - peak.height, values, radius, leg, k
-        )
+        falls = peak.height - heights
+        step, hessian, normal = _newton_step(falls, values, radius, leg, k)
         length = np.sqrt((step**2).sum(axis=1))
-        u[going] += (
-            np.where(length[:, None] < 100, step, 0) / np.fmax(length / 1.5, 1)[:, None]
-        )
+        u[going] += np.nan_to_num(step / np.maximum(length / 1.5, 1)[:, None])
         done = length < 2e-3 * radius
         if done.any():
             is_end = _is_crest(hessian[done], normal[done]) & (values[done, 0] > 0)
@@ -72,20 +69,17 @@ def solve_ends(
 
 
 def _newton_step(
-    heights: Array, values: Array, radius: float, leg: float, k: int
+    falls: Array, values: Array, radius: float, leg: float, k: int
 ) -> tuple[Array, Array, Array]:
     """Steps towards the ends, or NaN; with the Lagrangian's Hessian, and the normal."""
-    both = derivatives(np.vstack([heights, values]), k)
-    (gradient, normal), (hessian, curl) = (
-        (part / leg**power).reshape(2, len(heights), *part.shape[1:])
-        for power, part in enumerate(both, 1)
-    )
+    gradient, hessian = derivatives(-falls, k, leg)
+    normal, curl = derivatives(values, k, leg)
     pull = -(gradient * normal).sum(axis=1) / (normal**2).sum(axis=1)
     hessian = hessian + pull[:, None, None] * curl
-    system = np.zeros((len(heights), k + 1, k + 1))
+    system = np.zeros((len(falls), k + 1, k + 1))
     system[:, :k, :k], system[:, :k, k], system[:, k, :k] = hessian, normal, gradient
     # The root of the drop is nearly linear in the distance; the drop is not.
-    root = np.sqrt(-2 * heights[:, :1])
+    root = np.sqrt(2 * falls[:, :1])
     wanted = np.hstack([-gradient, root * (root - radius)])
     unsound = ~((pull > 0) & (abs(np.linalg.det(system)) > 1e-100))
     system[unsound], wanted[unsound] = np.eye(k + 1), np.nan

@@ -5,10 +5,11 @@ from operator import itemgetter
 
 import numpy as np
 
-from likelier.ascent import ascend, slices
+from likelier.ascent import ascend
 from likelier.climbing import Peak
 from likelier.dragging import Spring, drag, response
 from likelier.errors import Array
+from likelier.slices import slices
 from likelier.surface import Surface
 
 

@@ -5,16 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import brentq
 
-from likelier.ascent import ascend, scramble, widths
-from likelier.climbing import Peak
+from likelier.ascent import scramble
+from likelier.branches import is_spike, other_branch
 from likelier.dragging import Dragged, Quantity, Spring, drag
 from likelier.errors import Array, InferenceError
-from likelier.lookout import bumps, is_needle, neighbours
+from likelier.slices import widths
 from likelier.summit import Summit
-
-
-class HigherPeak(Exception):
-    """A profile has led to a peak above the summit; the argument is its place."""
 
 
 class Walk:
@@ -40,19 +36,17 @@ class Walk:
 
         `guess` is an end on one branch of the profile, if any is known.
         """
-        if guess is not None:
-            end = self._point(guess)
-            if not (further := self._other_branch(end, floor)):
-                return end
-            self.last = further
-        first_step = min(self._set_out(floor), longest_step / 4)
+        end = None if guess is None else self._point(guess)
         for _ in range(20):
-            end = self._follow(floor, first_step, longest_step)
-            if end.value == np.inf or self._moves_with_a_fence(end, floor, first_step):
-                return replace(end, value=np.inf)
-            if not (further := self._other_branch(end, floor)):
+            if end is None:
+                step = min(self._set_out(floor), longest_step / 4)
+                end = self._follow(floor, step, longest_step)
+                if end.value == np.inf or self._moves_with_a_fence(end, floor, step):
+                    return replace(end, value=np.inf)
+            further = other_branch(self.summit, self.quantity, self.home, end, floor)
+            if further is None:
                 return end
-            self.last = further
+            self.last, end = further, None
         raise _lost()
 
     def _follow(self, floor: float, step: float, longest_step: float) -> Dragged:
@@ -60,7 +54,7 @@ class Walk:
         for count in range(200):
             step, last = min(step, longest_step), self.last
             reached = self.to(last.value + step, step / 10, quickly=True)
-            if self._is_spike(reached):
+            if is_spike(self.summit, reached):
                 reached, spikes = last, spikes + 1
             if reached.height < floor and not reached.is_rough:
                 reached = self._cross(floor, step, reached)
@@ -115,11 +109,10 @@ class Walk:
         def progress(z: Array) -> Array:
             value = np.minimum(self.quantity(self.surface.held_back(z)), most)
             allowed = (self.surface.function(z) > floor) & np.isfinite(value)
-            return np.where(
-                allowed, (value - last.value) / (most - last.value), -np.inf
-            )
+            share = (value - last.value) / (most - last.value)
+            return np.where(allowed, share, -np.inf)
 
-        axes = np.diag(self._widths_at(last))
+        axes = np.diag(widths(self.surface, last.as_peak()))
         z = scramble(replace(self.surface, function=progress), last.z, axes, 1e-7)
         return last if self.surface.fence_off(z) else self._point(z)
 
@@ -130,48 +123,6 @@ class Walk:
         slack = 0.003 * max(abs(end.value - self.home.value), step)
         again = drag(nearer, Spring(self.quantity, end.value, slack), end.z[None])
         return again.value < end.value - slack or again.height < floor - 0.05
-
-    def _other_branch(self, end: Dragged, floor: float) -> Dragged | None:
-        """A point above the floor and past the end, with the others somewhere else."""
-        summit = self.summit
-        span = abs(end.value - self.home.value) or 1e-4 * abs(end.value) or 1e-4
-        slack = span / 100
-        peak = self._as_peak(self.home) if summit.limit.any() else summit.peak
-        starts = [
-            summit.home[None],
-            neighbours(self.surface, peak, 48 if summit.kinked else 6),
-            *(rival.z[None] for rival in summit.rivals(floor)[:6]),
-        ]
-        if summit.kinked:
-            starts += [
-                bumps(self.surface, at, finely=True)
-                for at in (peak, self._as_peak(end))
-            ]
-        elif len(end.z) == 1:
-            return None
-        z = np.vstack(starts)
-        # Past a kink the profile may rise again, so there any larger value will do.
-        stretch = 0 if summit.kinked else np.inf
-        for _ in range(3):
-            spring = Spring(self.quantity, end.value + slack / 5, slack, stretch)
-            found = drag(self.surface, spring, z, quickly=True, tolerance=1e-5)
-            if found.height < floor + 1e-3 + 20 * found.noise or self._is_spike(found):
-                return None
-            if found.value > end.value + span / 2000:
-                twin = summit.is_twin(ascend(self.surface, found.z[None]))
-                return None if twin else found
-            z, slack = found.z[None], slack / 2
-        return None
-
-    def _is_spike(self, point: Dragged) -> bool:
-        """Only a spike can be above the summit, unless the fit itself is wrong."""
-        top = self.summit.peak
-        if point.height < top.height + 1e-3 + 20 * (top.noise + point.noise):
-            return False
-        peak = ascend(self.surface, point.z[None], leaps=0)
-        if peak.kind in ("regular", "level") and not is_needle(peak, top):
-            raise HigherPeak(peak.z)
-        return True
 
     def _set_out(self, floor: float) -> float:
         """Start from the farthest known point above the floor; give a first step."""
@@ -184,32 +135,17 @@ class Walk:
         inside = [point for point in known if point.height > floor]
         self.last = max([self.last, *inside], key=lambda point: point.value)
         if peak.kind == "regular" and not self.summit.limit.any():
-            moves = peak.axes.T
+            errors = peak.axes.T
         else:
-            moves = np.diag(self._widths_at(self.last))
-        moves = np.vstack([moves, -moves]) / 4
-        change = abs(
-            np.array(
-                [
-                    self.quantity(at.z + moves) - at.value
-                    for at in (self.home, self.last)
-                ]
-            )
-        )
+            errors = np.diag(widths(self.surface, self.last.as_peak()))
+        moves, ends = np.vstack([errors, -errors]) / 4, (self.home, self.last)
+        change = np.abs([self.quantity(at.z + moves) - at.value for at in ends])
         return 6 * np.max(change, where=np.isfinite(change), initial=0) or 1.0
 
     def _point(self, z: Array) -> Dragged:
         z = self.surface.held_back(z)
         height = float(self.surface(z))
         return Dragged(z, self.quantity(z[None])[0], height, self.summit.peak.noise)
-
-    def _as_peak(self, point: Dragged) -> Peak:
-        return replace(
-            self.summit.peak, z=point.z, height=point.height, curved=False, kind="rough"
-        )
-
-    def _widths_at(self, point: Dragged) -> Array:
-        return widths(self.surface, self._as_peak(point))
 
 
 def _lost() -> InferenceError:
