@@ -55,6 +55,6 @@ def is_spike(summit: Summit, point: Dragged) -> bool:
     if point.height < top.height + 1e-3 + 20 * (top.noise + point.noise):
         return False
     peak = ascend(summit.surface, point.z[None], leaps=0)
-    if peak.kind in ("regular", "level") and not is_needle(peak, top):
+    if peak.kind == "regular" and not is_needle(summit.surface, peak, top):
         raise HigherPeak(peak.z)
     return True

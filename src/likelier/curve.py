@@ -38,10 +38,12 @@ class Curve:
     peak: Peak
 
     @property
-    def beside_top(self) -> tuple[Array, float]:
-        """A point next to the peak but not at a round number, and its height."""
-        z = self.peak.z + self.span / 100
-        return z, _at((z[0] - self.centre) / self.span, self.series)
+    def edges(self) -> list[tuple[Array, float]]:
+        """The two ends of the series, each with its height."""
+        return [
+            (np.array([self.centre + u * self.span]), _at(u, self.series))
+            for u in (-1, 1)
+        ]
 
     def ends(self, drop: float) -> Array | None:
         """Where the height is `drop` below the peak, if the series reaches so far."""
@@ -79,9 +81,12 @@ def _is_one_hill(heights: Array, top: int) -> bool:
     rises = heights[1:] - heights[:-1]
     rises[:top] *= -1
     steady = not (rises > 1e-4).any()  # NaN, between impossible points, is no rise
+    # A tail that flattens out may hide a far peak.
+    flattens = rises[0] > 1.02 * rises[1] - 1e-4 or rises[-1] > 1.02 * rises[-2] - 1e-4
     # Heights that are never negative may not be a log-likelihood at all.
-    falls_below_zero = heights[0] < 0 or heights[-1] < 0
-    return steady and falls_below_zero and -np.inf < rises[top - 1] + rises[top] < 0
+    positive = heights[0] > 0 and heights[-1] > 0
+    is_round = -np.inf < rises[top - 1] + rises[top] < 0
+    return steady and is_round and not (flattens or positive)
 
 
 def _parabola(z: list[float], heights: list[float]) -> tuple[float, float]:

@@ -164,8 +164,8 @@ def _maximise(
         z = scale.free(start)
         surface = surface_of(likelihood, scale, z, typical)
         if curve := draw_curve(surface, float(z[0])):
-            z, height = curve.beside_top
-            likelihood.anchor(scale.natural(z), height)
+            for edge, height in curve.edges:
+                likelihood.anchor(scale.natural(edge), height)
             return Summit.plain(surface, curve.peak), curve
     elsewhere = partial(_other_starts, scale, start)
     surface, z = try_out(likelihood, scale, start, typical, elsewhere)

@@ -64,7 +64,7 @@ class Intervals:
             )
             if beyond is not None:
                 z = z * np.nan
-            return self._end(values, sign, z, drop, np.inf, beyond)
+            return self._end(values, sign, z, drop, None, beyond)
 
         def task() -> tuple[float, float]:
             low, high = map(end, SIGNS, self._solve(both, 2, drop))
@@ -152,13 +152,12 @@ class Intervals:
             ends = self._solve(lambda z: (z @ pick)[:, :, 0], len(pick), drop)
             for j, pair in zip(chosen.tolist(), ends.reshape(-1, 2, k), strict=True):
                 self._solved[j, drop] = pair
-        longest = 4 if self.scale.bounded[i] else np.inf
         ends = np.zeros((2, k))
         for row, sign, z in zip(ends, SIGNS, self._solved[i, drop], strict=True):
             if self.summit.limit[i] == sign:
                 row[i] = sign * np.inf
             else:
-                row[i] = self._end(lambda z: z[:, i], sign, z, drop, longest)
+                row[i] = self._end(lambda z: z[:, i], sign, z, drop, i)
         low, high = self.scale.natural(ends)[:, i].tolist()
         return low, high
 
@@ -176,7 +175,7 @@ class Intervals:
         sign: float,
         z: Array,
         drop: float,
-        longest: float,
+        coordinate: int | None,
         start: Array | None = None,
     ) -> float:
         """Accept the quick solution `z` if a single call confirms it, or else walk."""
@@ -188,14 +187,21 @@ class Intervals:
         if guess is not None and self.summit.is_simple and not self.summit.others:
             return float(values(z[None])[0])
         walk = Walk(self.summit, lambda z: sign * values(z), start)
+        is_log = coordinate is not None and self.scale.bounded[coordinate]
         try:
-            end = walk.end(floor, longest, guess)
+            end = walk.end(floor, 4 if is_log else np.inf, guess)
         except HigherPeak as higher:
             where = self.likelihood.named(self.scale.natural(higher.args[0]))
             raise InferenceError(
                 "The profile has led to a higher peak than the one fitted. Fit again, "
-                f"with the start at {described(where)}. If those values are huge, the "
-                "best fit lies at infinity, as under separation."
+                f"with the start at {described(where)}."
             ) from None
         self.likelihood.confirm_batch_at(self.scale.natural(end.z))
+        if coordinate is not None and end.height > floor + 0.01:
+            beyond = end.z.copy()
+            beyond[coordinate] += 0.01 * sign * self.surface.unit(end.z)[coordinate]
+            if abs(beyond[coordinate]) > abs(
+                end.z[coordinate]
+            ) and self.surface.overflows_at(beyond):
+                return sign * np.inf
         return float(sign * end.value)

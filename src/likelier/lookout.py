@@ -82,19 +82,21 @@ def is_kinked(surface: Surface, peak: Peak) -> bool:
             np.max(sixth, where=sixth < np.inf, initial=0)
             for sixth in (abs(np.diff(heights, 6)), abs(np.diff(heights[::2], 6)))
         )
-        if fine < 1e-5 + 300 * peak.noise or coarse > 10 * fine:
+        noise = peak.noise + surface.grain * abs(peak.height) / 10
+        if fine < 1e-5 + 300 * noise or coarse > 10 * fine:
             return False
     return True
 
 
-def is_needle(peak: Peak, best: Peak) -> bool:
-    """Is it a needle, little higher than a broad peak, made of a few close values?"""
-    if not (best.kind == "regular" and best.axes.shape == peak.axes.shape):
+def is_needle(surface: Surface, peak: Peak, broad: Peak) -> bool:
+    """Is it a mixture's part that has shrunk onto a few close values?
+
+    Such a peak is far narrower than the broad one, but only a little higher.
+    """
+    if not (len(peak.z) > 2 and broad.curved and broad.axes.shape == peak.axes.shape):
         return False
-    narrower = np.max(
-        np.linalg.norm(best.axes, axis=1) / np.linalg.norm(peak.axes, axis=1)
-    )
-    several = len(peak.z) > 2 and peak.kind in ("regular", "level")
-    return (
-        several and narrower > 15 and peak.height - best.height < 2 * np.log(narrower)
-    )
+    sizes = np.where(surface.bounded, np.exp(peak.z - broad.z), abs(peak.z / broad.z))
+    errors = [np.linalg.norm(each.axes, axis=1) for each in (broad, peak)]
+    narrower = np.max(errors[0] / errors[1])
+    has_shrunk = sizes.min() < 1 / 8 and narrower > 8
+    return has_shrunk and peak.height - broad.height < 3 * np.log(narrower)

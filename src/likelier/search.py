@@ -26,7 +26,7 @@ def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
         )
         seeds = np.vstack([seeds, _other_starts(ground, scale, start, best, attempt)])
         found = climb(ground, seeds, rounds=80, longest_step=longest)
-        found = [peak for peak in found if not is_needle(peak, best.peak)]
+        found = [peak for peak in found if not is_needle(surface, peak, best.peak)]
         others += [best.peak, *found]
         if better := _improve(surface, best, found):
             (best, seeds), fruitless = _looked_round(better), 0
@@ -34,6 +34,11 @@ def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
             seeds, fruitless = seeds[:0], fruitless + 1
         if fruitless >= (4 if not best.usable else 1 if best.peak.direct else 2):
             break
+    if not best.usable:
+        # The reader's own peak is still an answer, if what lies higher is no peak.
+        (near,) = climb(surface, start[None], longest_step=0.25)
+        if near.kind == "regular":
+            return replace(Summit.plain(surface, near), higher_ground=best.peak.z)
     surface.believe(best.home)
     close = [p for p in others if p.is_top and p.height > best.peak.height - 10]
     return replace(best, others=[peak for peak in close if _is_real(surface, peak)])
@@ -45,7 +50,12 @@ def _looked_round(summit: Summit) -> tuple[Summit, Array]:
     if summit.usable and is_kinked(surface, peak):
         seeds = [bumps(surface, peak, finely=True), neighbours(surface, peak, 24)]
         return replace(summit, kinked=True), np.vstack(seeds)
-    return summit, bumps(surface, peak)
+    seeds = [bumps(surface, peak)]
+    # With many parameters, a ratio that is only roughly known hints at other peaks.
+    errors = np.sqrt((peak.axes[surface.bounded] ** 2).sum(axis=1))
+    if summit.is_simple and len(peak.z) > 3 and errors.max(initial=0) > 0.35:
+        seeds.append(neighbours(surface, peak, 24))
+    return summit, np.vstack(seeds)
 
 
 def _other_starts(
@@ -72,6 +82,8 @@ def _improve(surface: Surface, best: Summit, found: list[Peak]) -> Summit | None
         chosen += [p for p in found if p.kind in ("level", "unfinished")][:1]
     for peak in chosen:
         summit = summit_above(surface, peak.z)
+        if is_needle(surface, summit.peak, best.peak):
+            continue
         is_higher = summit.peak.kind != "runaway" and summit.peak.height > bar
         is_smooth = summit.usable and summit.peak.kind != "rough"
         if is_higher or (is_spike and is_smooth and not summit.limit.any()):

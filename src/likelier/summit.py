@@ -25,6 +25,7 @@ class Summit:
         ridge: Which can move freely, because others make up for them.
         others: Other high peaks that were met on the way.
         kinked: Whether there are corners or steps at the peak, or near it.
+        higher_ground: A point that is higher still, but leads to no single peak.
     """
 
     surface: Surface
@@ -35,6 +36,7 @@ class Summit:
     ridge: Array
     others: list[Peak] = field(default_factory=list)
     kinked: bool = False
+    higher_ground: Array | None = None
 
     @classmethod
     def plain(cls, surface: Surface, peak: Peak) -> "Summit":

@@ -87,6 +87,14 @@ class Surface:
             back,
         )
 
+    def overflows_at(self, z: Array) -> bool:
+        """Is the point impossible only because a number is too large or small?"""
+        flags: list[object] = []
+        with np.errstate(
+            over="call", under="call", call=lambda *flag: flags.append(flag)
+        ):
+            return bool(self(z) == -np.inf and flags)
+
     def believe(self, z: Array) -> None:
         """Look for rounding error along paths from `z`, which is free of it."""
         if self.fences:

@@ -73,4 +73,11 @@ def notes_on(
             f"{described(likelihood.named(scale.natural(rival.z)))}. Profile "
             "intervals cover both; standard errors describe only the highest."
         )
+    if summit.higher_ground is not None:
+        notes.append(
+            "This is the peak nearest the start. The likelihood is higher still at "
+            f"{described(likelihood.named(scale.natural(summit.higher_ground)))}, but "
+            "has no single peak there. Check that the model makes sense at those "
+            "values: can a weight or a probability go below 0?"
+        )
     return tuple(notes)
