@@ -55,6 +55,9 @@ def is_spike(summit: Summit, point: Dragged) -> bool:
     if point.height < top.height + 1e-3 + 20 * (top.noise + point.noise):
         return False
     peak = ascend(summit.surface, point.z[None], leaps=0)
-    if peak.kind == "regular" and not is_needle(summit.surface, peak, top):
+    is_news = peak.kind == "regular" or (
+        peak.kind == "level" and summit.higher_ground is None
+    )
+    if is_news and not is_needle(summit.surface, peak, top):
         raise HigherPeak(peak.z)
     return True

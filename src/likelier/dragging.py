@@ -14,6 +14,10 @@ from likelier.surface import Surface
 Quantity = Callable[[Array], Array]  # rows of points on the free scale in, values out
 
 
+def coordinate(i: int) -> Quantity:
+    return lambda z: z[:, i]
+
+
 @dataclass(frozen=True)
 class Spring:
     """Pulls a quantity towards `goal`; it costs half a unit to stop `slack` short."""

@@ -194,7 +194,8 @@ class Intervals:
             where = self.likelihood.named(self.scale.natural(higher.args[0]))
             raise InferenceError(
                 "The profile has led to a higher peak than the one fitted. Fit again, "
-                f"with the start at {described(where)}."
+                f"with the start at {described(where)}. If those values are huge, the "
+                "best fit lies at infinity, as under separation."
             ) from None
         self.likelihood.confirm_batch_at(self.scale.natural(end.z))
         if coordinate is not None and end.height > floor + 0.01:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from likelier.climbing import Peak
+from likelier.dragging import Spring, coordinate, drag
 from likelier.errors import Array
 from likelier.scales import Scale
 from likelier.slices import widths
@@ -46,6 +47,17 @@ def neighbours(surface: Surface, peak: Peak, count: int) -> Array:
     ways[3::3] *= 3
     ways[4::3] *= 9
     return peak.z + 2 * np.vstack([ways, -ways]) @ axes.T
+
+
+def down_the_ridges(surface: Surface, peak: Peak) -> list[Array]:
+    """Points on the profiles of roughly known ratios, which often pass other peaks."""
+    errors = np.sqrt((peak.axes**2).sum(axis=1)) * surface.bounded
+    points = []
+    for i in [i for i in np.argsort(-errors)[:3] if errors[i] > 0.35]:
+        for goal in peak.z[i] + errors[i] * np.array([-3, -1.5, 1.5, 3]):
+            spring = Spring(coordinate(i), goal, errors[i] / 10)
+            points.append(drag(surface, spring, peak.z[None], None, True, 1e-3).z)
+    return points
 
 
 def scattered(
@@ -98,5 +110,5 @@ def is_needle(surface: Surface, peak: Peak, broad: Peak) -> bool:
     sizes = np.where(surface.bounded, np.exp(peak.z - broad.z), abs(peak.z / broad.z))
     errors = [np.linalg.norm(each.axes, axis=1) for each in (broad, peak)]
     narrower = np.max(errors[0] / errors[1])
-    has_shrunk = sizes.min() < 1 / 8 and narrower > 8
+    has_shrunk = sizes.min() < 1 / 5 and narrower > 8
     return has_shrunk and peak.height - broad.height < 3 * np.log(narrower)

@@ -4,9 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from likelier.ascent import ascend
 from likelier.climbing import LONGEST_STEP, Peak, climb
 from likelier.errors import Array
-from likelier.lookout import bumps, is_kinked, is_needle, neighbours, scattered
+from likelier.lookout import (
+    bumps,
+    down_the_ridges,
+    is_kinked,
+    is_needle,
+    neighbours,
+    scattered,
+)
 from likelier.scales import Scale
 from likelier.summit import Summit, summit_above
 from likelier.surface import Surface
@@ -18,18 +26,25 @@ def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
     if best.is_simple and best.peak.direct and not len(seeds):
         return best
     others: list[Peak] = []
-    fruitless = 0
+    broad, fruitless = best.peak, 0
     for attempt in range(8):
         # Long steps cross valleys quickly, but can land on a plateau. So alternate.
         ground, longest = (
             (surface, 0.25) if attempt % 2 else (best.surface, LONGEST_STEP)
         )
+        if best.is_simple:
+            ground, seeds = _within_reason(ground, np.array([start, best.home]), seeds)
         seeds = np.vstack([seeds, _other_starts(ground, scale, start, best, attempt)])
-        found = climb(ground, seeds, rounds=80, longest_step=longest)
-        found = [peak for peak in found if not is_needle(surface, peak, best.peak)]
+        found = climb(ground, seeds, rounds=10, longest_step=longest)
+        hopeless = best.peak.height - 30 if best.usable else -np.inf
+        going = [p.z for p in found if p.kind == "unfinished" and p.height > hopeless]
+        if going:
+            found += climb(ground, np.array(going), rounds=70, longest_step=longest)
+        found = [peak for peak in found if not is_needle(surface, peak, broad)]
         others += [best.peak, *found]
-        if better := _improve(surface, best, found):
+        if better := _improve(surface, best, found, broad):
             (best, seeds), fruitless = _looked_round(better), 0
+            broad = broad if broad.kind == "regular" else best.peak
         else:
             seeds, fruitless = seeds[:0], fruitless + 1
         if fruitless >= (4 if not best.usable else 1 if best.peak.direct else 2):
@@ -40,8 +55,7 @@ def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
         if near.kind == "regular":
             return replace(Summit.plain(surface, near), higher_ground=best.peak.z)
     surface.believe(best.home)
-    close = [p for p in others if p.is_top and p.height > best.peak.height - 10]
-    return replace(best, others=[peak for peak in close if _is_real(surface, peak)])
+    return replace(best, others=_finished(best, others))
 
 
 def _looked_round(summit: Summit) -> tuple[Summit, Array]:
@@ -51,11 +65,26 @@ def _looked_round(summit: Summit) -> tuple[Summit, Array]:
         seeds = [bumps(surface, peak, finely=True), neighbours(surface, peak, 24)]
         return replace(summit, kinked=True), np.vstack(seeds)
     seeds = [bumps(surface, peak)]
-    # With many parameters, a ratio that is only roughly known hints at other peaks.
-    errors = np.sqrt((peak.axes[surface.bounded] ** 2).sum(axis=1))
-    if summit.is_simple and len(peak.z) > 3 and errors.max(initial=0) > 0.35:
-        seeds.append(neighbours(surface, peak, 24))
+    if summit.is_simple and len(peak.z) > 3:
+        seeds += down_the_ridges(surface, peak)
     return summit, np.vstack(seeds)
+
+
+def _within_reason(
+    surface: Surface, known: Array, seeds: Array
+) -> tuple[Surface, Array]:
+    """Keep to within 30 times the known values: beyond, an ODE solver can stall."""
+    sizes = 30 * np.maximum(abs(known).max(axis=0), surface.typical)
+    low = np.where(surface.bounded, known.min(axis=0) - np.log(30), -sizes)
+    high = np.where(surface.bounded, known.max(axis=0) + np.log(30), sizes)
+
+    def heights(z: Array) -> Array:
+        allowed, found = ((low < z) & (z < high)).all(axis=1), np.full(len(z), -np.inf)
+        found[allowed] = surface.function(z[allowed])
+        return found
+
+    margin = (high - low) / 20
+    return replace(surface, function=heights), seeds.clip(low + margin, high - margin)
 
 
 def _other_starts(
@@ -64,13 +93,18 @@ def _other_starts(
     """The best of each of several crowds, around the start and the best peak."""
     rng = np.random.default_rng(attempt)
     starts = [start[None]] if attempt else []
+    count = 2 if best.usable and best.peak.direct and not attempt else 6
     for centre in start, best.home if best.peak.kind != "runaway" else start:
-        crowds = scattered(surface, scale, centre, 6 * 24, rng).reshape(6, 24, -1)
-        starts.append(crowds[range(6), surface(crowds).argmax(axis=1)])
+        crowds = scattered(surface, scale, centre, count * 24, rng).reshape(
+            count, 24, -1
+        )
+        starts.append(crowds[range(count), surface(crowds).argmax(axis=1)])
     return np.vstack(starts)
 
 
-def _improve(surface: Surface, best: Summit, found: list[Peak]) -> Summit | None:
+def _improve(
+    surface: Surface, best: Summit, found: list[Peak], broad: Peak
+) -> Summit | None:
     """Finish the most promising climbs, and give the first that beats `best`."""
     bar = best.peak.height + 10 * best.peak.margin
     # A spike is not a peak, however high: any smooth peak beats it.
@@ -82,7 +116,7 @@ def _improve(surface: Surface, best: Summit, found: list[Peak]) -> Summit | None
         chosen += [p for p in found if p.kind in ("level", "unfinished")][:1]
     for peak in chosen:
         summit = summit_above(surface, peak.z)
-        if is_needle(surface, summit.peak, best.peak):
+        if is_needle(surface, summit.peak, broad):
             continue
         is_higher = summit.peak.kind != "runaway" and summit.peak.height > bar
         is_smooth = summit.usable and summit.peak.kind != "rough"
@@ -91,7 +125,14 @@ def _improve(surface: Surface, best: Summit, found: list[Peak]) -> Summit | None
     return None
 
 
-def _is_real(surface: Surface, peak: Peak) -> bool:
-    if peak.kind != "regular":
-        surface.fence_off(peak.z)
-    return bool((surface.held_back(peak.z) == peak.z).all())
+def _finished(best: Summit, others: list[Peak]) -> list[Peak]:
+    """The other peaks that are high enough to matter, and are really peaks."""
+    surface, peaks = best.surface, []
+    close = [p for p in others if p.is_top and p.height > best.peak.height - 10]
+    distinct = {(round(p.height, 3), p.kind, *np.round(p.z, 1)): p for p in close}
+    for peak in sorted(distinct.values(), key=lambda peak: -peak.height)[:12]:
+        if peak.kind == "rough" and not best.kinked:
+            peak = ascend(surface, peak.z[None], leaps=20)
+        if peak.kind == "regular" or (peak.is_top and not surface.fence_off(peak.z)):
+            peaks.append(peak)
+    return peaks

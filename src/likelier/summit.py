@@ -1,13 +1,13 @@
 """Deciding what kind of maximum a climb has reached."""
 
 from dataclasses import dataclass, field, replace
-from operator import itemgetter
+from functools import partial
 
 import numpy as np
 
 from likelier.ascent import ascend
 from likelier.climbing import Peak
-from likelier.dragging import Spring, drag, response
+from likelier.dragging import Spring, coordinate, drag, response
 from likelier.errors import Array
 from likelier.slices import slices
 from likelier.surface import Surface
@@ -57,8 +57,8 @@ class Summit:
         if peak.curved:
             return peak.axes @ peak.axes.T
         cov = np.zeros((k, k))
-        for i in np.flatnonzero(self.limit == 0):
-            cov[i] = response(self.surface, peak, itemgetter((..., i)))[:k]
+        for i in np.flatnonzero(self.limit == 0).tolist():
+            cov[i] = response(self.surface, peak, coordinate(i))[:k]
             if np.isnan(cov[i, i]):
                 return cov * np.nan
         return (cov + cov.T) / 2
@@ -66,7 +66,8 @@ class Summit:
     def is_twin(self, other: Peak) -> bool:
         """A second peak of just the same height means that labels can be swapped."""
         peak = self.peak
-        if peak.kind == "rough" or abs(other.height - peak.height) > 1e-4:
+        tolerance = 0.01 if other.kind == "rough" and not self.kinked else 1e-4
+        if peak.kind == "rough" or abs(other.height - peak.height) > tolerance:
             return False
         return bool(np.linalg.norm(np.linalg.pinv(peak.axes) @ (other.z - peak.z)) > 1)
 
@@ -89,7 +90,7 @@ class Summit:
             way = (rival.z - z) / self.surface.unit(z) ** 2
             way /= way @ (rival.z - z)
             for share in 0.5, 0.2, 0.8, 0.95:
-                spring = Spring(way.__rmatmul__, way @ z + share, 0.01)
+                spring = Spring(partial(np.inner, way), way @ z + share, 0.01)
                 between = drag(
                     self.surface, spring, np.array([z, rival.z]), quickly=True
                 )
@@ -140,7 +141,7 @@ def _is_made_up_for(
     start = peak.z.copy()
     start[i] = home[i]
     slack = min(abs(move), surface.unit(start)[i]) / 10
-    spring = Spring(itemgetter((..., i)), peak.z[i] + move, slack)
+    spring = Spring(coordinate(i), peak.z[i] + move, slack)
     end = drag(surface, spring, start[None])
     return (
         abs(end.value - spring.goal) < slack and end.height > peak.height - peak.margin

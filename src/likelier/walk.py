@@ -140,7 +140,8 @@ class Walk:
             errors = np.diag(widths(self.surface, self.last.as_peak()))
         moves, ends = np.vstack([errors, -errors]) / 4, (self.home, self.last)
         change = np.abs([self.quantity(at.z + moves) - at.value for at in ends])
-        return 6 * np.max(change, where=np.isfinite(change), initial=0) or 1.0
+        step = 6 * np.max(change, where=np.isfinite(change), initial=0) or 1.0
+        return max(step, (self.last.value - self.home.value) / 10)
 
     def _point(self, z: Array) -> Dragged:
         z = self.surface.held_back(z)

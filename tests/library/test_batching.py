@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from oracle import crossings
 from pytest import approx
 from scipy import stats
 
@@ -96,3 +97,11 @@ def test_mle_of_one_parameter(way, n):
     )
     assert (fit.loglik, fit.n) == approx((exact.loglik, n), abs=1e-6)
     assert fit.interval("b") == approx(exact.interval("b"), abs=1e-4 * exact.se["b"])
+
+
+def test_a_guard_that_acts_on_one_side_of_a_single_parameter():
+    def loglik(a):
+        return stats.poisson.logpmf([8, 12], a) - (7.5 - a) ** 3 * np.all(a < 7.5)
+
+    fit = lk.mle(loglik, {"a": 8}, bounds={"a": (0, None)})
+    assert fit.interval("a") == approx(crossings(loglik, 5, 10, 20), abs=1e-4)

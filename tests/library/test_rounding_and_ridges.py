@@ -204,3 +204,60 @@ def test_a_rate_with_no_bounds_stops_at_zero():
     high = optimize.brentq(lambda rate: loglik(rate).sum() + DROP, 0.01, 5)
     assert fit.loglik == approx(0, abs=1e-5)
     assert fit.interval("rate") == approx((0, high), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("mean", "n", "seed"), [(300, 1000, 0), (1e4, 30, 1), (1e5, 30, 1)]
+)
+def test_large_poisson_counts_send_the_size_to_infinity(mean, n, seed):
+    y = np.random.default_rng(seed).poisson(mean, n)
+    assert y.var() < y.mean()
+    fit = lk.mle(
+        lambda mu, size: stats.nbinom.logpmf(y, size, size / (size + mu)),
+        {"mu": mean, "size": 1},
+        bounds={"mu": POSITIVE, "size": POSITIVE},
+    )
+    assert fit.estimate["size"] == math.inf
+    assert fit.loglik == approx(stats.poisson.logpmf(y, y.mean()).sum(), abs=1e-4)
+    assert fit.se["mu"] == approx(math.sqrt(y.mean() / n), rel=0.005)
+    assert fit.interval(lambda mu, size: 1 + mu / size)[0] == approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize("unit", [1, 100])
+def test_overflow_is_not_the_end_of_an_interval(unit):
+    dose = unit * np.array([0, 1, 2, 4, 8, 16.0])
+
+    def loglik(ec50, hill):
+        share = dose**hill / (ec50**hill + dose**hill)
+        return stats.binom.logpmf([0, 0, 0, 4, 10, 10], 10, share)
+
+    bounds = {"ec50": POSITIVE, "hill": POSITIVE}
+    fit = lk.mle(loglik, {"ec50": 5 * unit, "hill": 1}, bounds=bounds)
+    assert fit.interval("hill")[1] == math.inf
+
+
+def test_weights_that_can_go_negative_still_give_the_peak_near_the_start():
+    rng = np.random.default_rng(0)
+    part = rng.choice(3, 300, p=[0.5, 0.3, 0.2])
+    y = rng.normal(np.array([10, 16, 21])[part], np.array([1.2, 1.6, 2])[part])
+
+    def loglik(p, q, m1, m2, m3, s1, s2, s3):
+        parts = zip((p, q, 1 - p - q), (m1, m2, m3), (s1, s2, s3), strict=True)
+        return np.log(
+            sum(w * np.exp(-(((y - m) / s) ** 2) / 2) / s for w, m, s in parts)
+        )
+
+    start = {
+        "p": 0.3,
+        "q": 0.3,
+        "m1": 10,
+        "m2": 15,
+        "m3": 20,
+        "s1": 1,
+        "s2": 1,
+        "s3": 1,
+    }
+    bounds = {"p": (0, 1), "q": (0, 1)} | dict.fromkeys(["s1", "s2", "s3"], POSITIVE)
+    fit = lk.mle(loglik, start, bounds=bounds)
+    truth = dict(zip(start, [0.5, 0.3, 10, 16, 21, 1.2, 1.6, 2], strict=True))
+    assert fit.loglik == approx(Oracle(loglik, truth).loglik, abs=1e-5)
