@@ -22,9 +22,10 @@ def bumps(surface: Surface, peak: Peak, finely: bool = False) -> Array:
         near = (np.linalg.inv(peak.axes) ** 2).sum(axis=0) ** -0.5
     else:
         near = widths(surface, peak)
-    far = np.where(surface.bounded, 8, np.maximum(300 * near, 2 * surface.unit(peak.z)))
+    far = np.maximum((30_000 if k == 1 else 300) * near, 2 * surface.unit(peak.z))
+    far = np.where(surface.bounded, 8, far)
     near = np.minimum(1.5 * near, far / 16)
-    for count in [64] if finely else [32] if k == 1 else [4, 16]:
+    for count in [128] if k == 1 else [64] if finely else [4, 16]:
         shares = np.arange(count) / (count - 1)
         distances = near[:, None] * (far / near)[:, None] ** shares
         points, heights = surface.along_axes(peak.z, distances)
@@ -33,7 +34,7 @@ def bumps(surface: Surface, peak: Peak, finely: bool = False) -> Array:
         # A slope that never eases off leaves no room for another hill.
         if not ((slopes[..., 1:] < 0.98 * slopes[..., :-1]).any() or (falls < 0).any()):
             return np.empty((0, k))
-    rising = -falls > 1e-3 + 1e-6 * abs(heights)
+    rising = -falls > 1e-3 + 2e-3 * abs(peak.height - heights)
     rising |= (falls == 0) & (heights > peak.height - 6)
     rising[..., :-1] &= ~rising[..., 1:]
     rising[..., -1] |= heights[..., -1] > peak.height - 6

@@ -28,18 +28,7 @@ def find_summit(surface: Surface, scale: Scale, start: Array) -> Summit:
     others: list[Peak] = []
     broad, fruitless = best.peak, 0
     for attempt in range(8):
-        # Long steps cross valleys quickly, but can land on a plateau. So alternate.
-        ground, longest = (
-            (surface, 0.25) if attempt % 2 else (best.surface, LONGEST_STEP)
-        )
-        if best.is_simple:
-            ground, seeds = _within_reason(ground, np.array([start, best.home]), seeds)
-        seeds = np.vstack([seeds, _other_starts(ground, scale, start, best, attempt)])
-        found = climb(ground, seeds, rounds=10, longest_step=longest)
-        hopeless = best.peak.height - 30 if best.usable else -np.inf
-        going = [p.z for p in found if p.kind == "unfinished" and p.height > hopeless]
-        if going:
-            found += climb(ground, np.array(going), rounds=70, longest_step=longest)
+        found = _climb_afresh(surface, scale, start, best, seeds, attempt)
         found = [peak for peak in found if not is_needle(surface, peak, broad)]
         others += [best.peak, *found]
         if better := _improve(surface, best, found, broad):
@@ -70,10 +59,8 @@ def _looked_round(summit: Summit) -> tuple[Summit, Array]:
     return summit, np.vstack(seeds)
 
 
-def _within_reason(
-    surface: Surface, known: Array, seeds: Array
-) -> tuple[Surface, Array]:
-    """Keep to within 30 times the known values: beyond, an ODE solver can stall."""
+def _within_reason(surface: Surface, known: Array) -> Surface:
+    """Rule out values 30 times any known ones: they can stall an ODE solver."""
     sizes = 30 * np.maximum(abs(known).max(axis=0), surface.typical)
     low = np.where(surface.bounded, known.min(axis=0) - np.log(30), -sizes)
     high = np.where(surface.bounded, known.max(axis=0) + np.log(30), sizes)
@@ -83,23 +70,35 @@ def _within_reason(
         found[allowed] = surface.function(z[allowed])
         return found
 
-    margin = (high - low) / 20
-    return replace(surface, function=heights), seeds.clip(low + margin, high - margin)
+    return replace(surface, function=heights)
 
 
-def _other_starts(
-    surface: Surface, scale: Scale, start: Array, best: Summit, attempt: int
-) -> Array:
-    """The best of each of several crowds, around the start and the best peak."""
-    rng = np.random.default_rng(attempt)
-    starts = [start[None]] if attempt else []
+def _climb_afresh(
+    surface: Surface,
+    scale: Scale,
+    start: Array,
+    best: Summit,
+    seeds: Array,
+    attempt: int,
+) -> list[Peak]:
+    """Climb from the seeds, and from the best of several crowds of other starts."""
+    # Long steps cross valleys quickly, but can land on a plateau. So alternate.
+    surface, longest = (surface, 0.25) if attempt % 2 else (best.surface, LONGEST_STEP)
+    if best.peak.kind == "regular" and not best.limit.any():
+        surface = _within_reason(surface, np.vstack([start, best.home, seeds]))
+    rng, starts = np.random.default_rng(attempt), [seeds, start] if attempt else [seeds]
     count = 2 if best.usable and best.peak.direct and not attempt else 6
     for centre in start, best.home if best.peak.kind != "runaway" else start:
         crowds = scattered(surface, scale, centre, count * 24, rng).reshape(
             count, 24, -1
         )
         starts.append(crowds[range(count), surface(crowds).argmax(axis=1)])
-    return np.vstack(starts)
+    found = climb(surface, np.vstack(starts), rounds=10, longest_step=longest)
+    hopeless = best.peak.height - 30 if best.usable else -np.inf
+    going = [p.z for p in found if p.kind == "unfinished" and p.height > hopeless]
+    if going:
+        found += climb(surface, np.array(going), rounds=70, longest_step=longest)
+    return found
 
 
 def _improve(
