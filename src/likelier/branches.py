@@ -21,14 +21,14 @@ def other_branch(
     summit: Summit, quantity: Quantity, home: Dragged, end: Dragged, floor: float
 ) -> Dragged | None:
     """A point above the floor and past the end, if one can be found."""
-    if len(end.z) == 1 and not summit.kinked:
+    # Past a kink, or among several peaks in a row, the profile may rise again.
+    rugged = summit.kinked or (len(end.z) == 1 and bool(summit.rivals(floor)))
+    if len(end.z) == 1 and not rugged:
         return None
-    starts = _starts(summit, home, end, floor)
+    starts = _starts(summit, home, end, floor, rugged)
     span = abs(end.value - home.value) or 1e-4 * abs(end.value) or 1e-4
-    # Past a kink the profile may rise again, so there any larger value will do.
-    most_stretch = 0 if summit.kinked else np.inf
     for slack in span / 100, span / 200, span / 400:
-        spring = Spring(quantity, end.value + slack / 5, slack, most_stretch)
+        spring = Spring(quantity, end.value + slack / 5, slack, 0 if rugged else np.inf)
         found = drag(summit.surface, spring, starts, quickly=True, tolerance=1e-5)
         if found.height < floor + 1e-3 + 20 * found.noise or is_spike(summit, found):
             return None
@@ -39,12 +39,14 @@ def other_branch(
     return None
 
 
-def _starts(summit: Summit, home: Dragged, end: Dragged, floor: float) -> Array:
+def _starts(
+    summit: Summit, home: Dragged, end: Dragged, floor: float, rugged: bool
+) -> Array:
     surface = summit.surface
     peak = home.as_peak() if summit.limit.any() else summit.peak
     starts = [home.z, *(rival.z for rival in summit.rivals(floor)[:6])]
-    starts.append(neighbours(surface, peak, 48 if summit.kinked else 6))
-    if summit.kinked:
+    starts.append(neighbours(surface, peak, 48 if rugged else 6))
+    if rugged:
         starts += [bumps(surface, at, finely=True) for at in (peak, end.as_peak())]
     return np.vstack(starts)
 
@@ -52,7 +54,7 @@ def _starts(summit: Summit, home: Dragged, end: Dragged, floor: float) -> Array:
 def is_spike(summit: Summit, point: Dragged) -> bool:
     """Only a spike can be above the summit, unless the fit itself is wrong."""
     top = summit.peak
-    if point.height < top.height + 1e-3 + 20 * (top.noise + point.noise):
+    if not point.height > top.height + 1e-3 + 20 * (top.noise + point.noise):
         return False
     peak = ascend(summit.surface, point.z[None], leaps=0)
     is_news = peak.kind == "regular" or (

@@ -76,7 +76,8 @@ def drag(
         if not surface.fence_off(peak.z):
             break
     at = surface.held_back(peak.z[None])
-    value, height = spring.quantity(at)[0], peak.height + spring.strain(at)[0]
+    value, strain = spring.quantity(at)[0], spring.strain(at)[0]
+    height = peak.height + strain if strain < np.inf else -np.inf
     axes = peak.axes if peak.curved else None
     return Dragged(at[0], value, height, peak.noise, axes, peak.kind == "rough")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from likelier.errors import Array
 from likelier.rounding import Fenced
-from likelier.scales import FARTHEST, Scale
+from likelier.scales import Scale
 from likelier.surface import Surface, noise_in
 
 FAR = 18  # on the free scale
@@ -61,7 +61,7 @@ class Extremes:
         if abs(z).max() < FAR:
             return None
         edge = z.clip(*self.edges)
-        lost = (z != edge) | (self._surface.bounded & (abs(edge) > 0.85 * FARTHEST))
+        lost = (z != edge) | (self._surface.bounded & (abs(edge) > 195))
         for i in np.flatnonzero(mass @ lost > 2e-4).tolist():
             # Beyond an edge is no loss if the likelihood has stopped changing.
             point = edge[(mass * lost[:, i]).argmax()]

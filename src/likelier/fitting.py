@@ -130,7 +130,11 @@ def _other_starts(scale: Scale, x: Array, surface: Surface) -> Array:
 
 def _fit(likelihood: Likelihood, scale: Scale, start: Array, n: int | None) -> Fit:
     summit, curve = _maximise(likelihood, scale, start)
+    if summit.peak.kind != "regular":
+        scale, summit = _on_logs_if_better(likelihood, scale, summit)
     peak, x = summit.peak, scale.natural(summit.peak.z)
+    if not curve:
+        likelihood.confirm(x, peak.height)
     if not summit.usable:
         raise refusal(likelihood, scale, summit)
 
@@ -144,10 +148,11 @@ def _fit(likelihood: Likelihood, scale: Scale, start: Array, n: int | None) -> F
             and abs((exact := likelihood.single(x)) - height) < 1e-4
         ):
             height = exact
-    cov = summit.covariance() * stretch * stretch[:, None]
+    free_cov = summit.covariance()
+    cov = free_cov * stretch * stretch[:, None]
     return Fit(
         estimate=ByName(likelihood.named(x)),
-        se=by_name(likelihood.names, np.sqrt(cov.diagonal())),
+        se=by_name(likelihood.names, np.sqrt(free_cov.diagonal()) * stretch),
         cov=read_only(cov),
         loglik=height,
         n=n or likelihood.n,
@@ -169,9 +174,25 @@ def _maximise(
             return Summit.plain(surface, curve.peak), curve
     elsewhere = partial(_other_starts, scale, start)
     surface, z = try_out(likelihood, scale, start, typical, elsewhere)
-    summit = find_summit(surface, scale, z)
-    likelihood.confirm(scale.natural(summit.peak.z), summit.peak.height)
-    return summit, None
+    return find_summit(surface, scale, z), None
+
+
+def _on_logs_if_better(
+    likelihood: Likelihood, scale: Scale, summit: Summit
+) -> tuple[Scale, Summit]:
+    """A multiplier far from its start, as in a * exp(r * year), needs a log scale."""
+    x, surface = scale.natural(summit.peak.z), summit.surface
+    far = abs(np.log10(abs(x) / surface.typical)) > 6
+    extreme = far & (x != 0) & ~scale.bounded & (summit.limit == 0)
+    if not extreme.any():
+        return scale, summit
+    low = np.where(extreme & (x > 0), 0, scale.low)
+    high = np.where(extreme & (x < 0), 0, scale.high)
+    logged = Scale(list(zip(low, high, strict=True)))
+    z = logged.free(logged.inside(x))
+    again = find_summit(surface_of(likelihood, logged, z, surface.typical), logged, z)
+    is_better = again.is_smooth and again.peak.height > summit.peak.height - 1e-5
+    return (logged, again) if is_better else (scale, summit)
 
 
 def _evaluate(likelihood: Likelihood, n: int | None) -> Fit:

@@ -279,7 +279,8 @@ class Likelihood:
                 f"{more} (counting from 0) is {first[bad[0]]} at {start}{elsewhere}. "
                 "Look there for a missing value, a missing-value code, or a value "
                 "that the distribution cannot produce, such as a negative or "
-                "fractional count."
+                "fractional count. If the data are sound, the start or the priors are "
+                "too far from any values at which it is possible."
             )
         return InferenceError(
             f"loglik is {first.sum()} at {start}{elsewhere}. The start, or the "

@@ -104,7 +104,7 @@ class Fenced:
         return TOLERATED / 2 * np.any(near, axis=0) if near else 0
 
     def drawn_in(self, z: Array) -> "Fenced | None":
-        """A copy in which any fences that hold `z` back are nearer, if there are any."""
+        """A copy in which the fences that hold `z` back are nearer, if any do."""
         nearer = Fenced(self, self.origin)
         for fence in self._fences:
             if not fence.converges and fence.distance(z) < 1.2:

@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from likelier.errors import Array
 
-# A log or logit beyond this, a factor of 1e100, is outside any real problem.
-FARTHEST = 230.0
+# A log or logit beyond this, a factor of 1e300, is past what a float can hold.
+FARTHEST = 690.0
 
 
 class Scale:

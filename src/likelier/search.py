@@ -118,8 +118,7 @@ def _improve(
         if is_needle(surface, summit.peak, broad):
             continue
         is_higher = summit.peak.kind != "runaway" and summit.peak.height > bar
-        is_smooth = summit.usable and summit.peak.kind != "rough"
-        if is_higher or (is_spike and is_smooth and not summit.limit.any()):
+        if is_higher or (is_spike and summit.is_smooth):
             return summit
     return None
 

@@ -48,6 +48,11 @@ class Summit:
         return self.peak.is_top and not (self.idle | self.ridge).any()
 
     @property
+    def is_smooth(self) -> bool:
+        """Is it a single peak, with no corner and nothing at a limit?"""
+        return self.usable and self.peak.kind != "rough" and not self.limit.any()
+
+    @property
     def is_simple(self) -> bool:
         return self.peak.kind == "regular" and not (self.kinked or self.limit.any())
 

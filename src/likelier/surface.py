@@ -46,7 +46,7 @@ class Surface:
 
     @property
     def farthest(self) -> Array:
-        return np.where(self.bounded, FARTHEST, np.exp(FARTHEST))
+        return np.where(self.bounded, FARTHEST, 1e100)
 
     def unit(self, z: Array) -> Array:
         """What counts as a big step in each coordinate, whatever its units."""

@@ -41,7 +41,8 @@ def refusal(likelihood: Likelihood, scale: Scale, summit: Summit) -> InferenceEr
         "right? loglik must return the log-likelihood, not its negative. If it is, "
         "give bounds to any parameter that has gone where it cannot be, look for a "
         "standard deviation that can shrink to 0 because the model fits some "
-        "observations exactly, or try a start nearer the answer."
+        "observations exactly, centre any predictor such as a calendar year, "
+        "or try a start nearer the answer."
     )
 
 

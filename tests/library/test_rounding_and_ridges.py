@@ -261,3 +261,23 @@ def test_weights_that_can_go_negative_still_give_the_peak_near_the_start():
     fit = lk.mle(loglik, start, bounds=bounds)
     truth = dict(zip(start, [0.5, 0.3, 10, 16, 21, 1.2, 1.6, 2], strict=True))
     assert fit.loglik == approx(Oracle(loglik, truth).loglik, abs=1e-5)
+
+
+@pytest.mark.parametrize("rate", [0.1, -0.25])
+@pytest.mark.parametrize("bounds", [None, {"a": POSITIVE}])
+def test_exponential_growth_against_calendar_years(rate, bounds):
+    year = np.arange(2001, 2011)
+    y = np.random.default_rng(0).poisson(30 * np.exp(rate * (year - 2005)))
+    centred = Oracle(
+        lambda a, r: stats.poisson.logpmf(y, a * np.exp(r * (year - 2005))),
+        {"a": 30, "r": rate},
+    )
+    fit = lk.mle(
+        lambda a, r: stats.poisson.logpmf(y, a * np.exp(r * year)),
+        {"a": 10, "r": 0},
+        bounds=bounds,
+    )
+    se = centred.se["r"]
+    assert fit.loglik == approx(centred.loglik, abs=1e-5)
+    assert fit.se["r"] == approx(se, rel=0.005)
+    assert fit.interval("r") == approx(centred.interval("r"), abs=0.01 * se)
