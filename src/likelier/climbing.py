@@ -82,6 +82,7 @@ def climb(
 
 
 def _keep(holder: object, rows: Array) -> None:
+    """Cut each of an object's arrays down to these rows."""
     for name, value in vars(holder).items():
         if isinstance(value, np.ndarray):
             setattr(holder, name, value[rows])
@@ -162,7 +163,7 @@ class _Party:
         if self.trusting and (near & (longest < 0.25) & (self.walls == 0)).all():
             # So near a peak Newton's own step will do. The next survey checks it.
             self.before_trusting = self.z
-            self.z = self.z + (bowl.directions @ bowl.step[:, :, None])[:, :, 0]
+            self.z = self.z + bowl.move()
             return
         # With little left to gain, a far leap could only win by rounding error.
         reach = np.where(
@@ -185,8 +186,7 @@ class _Party:
     ) -> dict[int, Peak]:
         """Take a last short step, and judge what kind of place each climber is in."""
         short = abs(bowl.step).max(axis=1) < 0.01 + 10 * self.tolerance**0.5
-        last_step = (bowl.directions @ bowl.step[:, :, None])[:, :, 0]
-        tops = self.z + last_step * (arrived & short)[:, None]
+        tops = self.z + bowl.move() * (arrived & short)[:, None]
         flat_enough = bowl.promise < 1e-6 + 10 * self.tolerance + 100 * self.noise
         resolved = short & (bowl.bends[:, 0] > 120 * self.noise)
         runaway, peaks = self._is_runaway(), {}

@@ -14,8 +14,8 @@ from likelier.surface import Surface
 Quantity = Callable[[Array], Array]  # rows of points on the free scale in, values out
 
 
-def coordinate(i: int) -> Quantity:
-    return lambda z: z[:, i]
+def coordinate(i: int, sign: float = 1) -> Quantity:
+    return lambda z: sign * z[:, i]
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,7 @@ class Fit(Tabular):
         that value. The values reach past the 95% interval on both sides.
         """
         check_choice("The parameter", name, self.estimate)
-        return self._intervals_for(name).curve(name)
+        return self._intervals_for(name).profile(name)
 
     def plot(self, name: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draw profile curves with the cut-off for a 95% interval.

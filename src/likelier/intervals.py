@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from likelier.branches import HigherPeak
 from likelier.curve import Curve
-from likelier.dragging import Quantity, response
+from likelier.dragging import Dragged, Quantity, coordinate, response
 from likelier.errors import Array, InferenceError, described
 from likelier.functions import Function, quantity
 from likelier.likelihood import Likelihood
@@ -17,7 +17,8 @@ from likelier.scales import Scale
 from likelier.summit import Summit
 from likelier.walk import Walk
 
-SIGNS = np.array([-1.0, 1.0])
+SIGNS = np.array([-1.0, 1.0])  # a lower end is an upper end of the negated quantity
+Ends = tuple[float, float]
 
 
 def z_score(level: float) -> float:
@@ -25,52 +26,117 @@ def z_score(level: float) -> float:
 
 
 class Intervals:
+    """Tries the one-parameter `curve`, then `solve_ends`, and lastly a `Walk`."""
+
     def __init__(
-        self,
-        likelihood: Likelihood,
-        scale: Scale,
-        summit: Summit,
-        whole_curve: Curve | None,
+        self, likelihood: Likelihood, scale: Scale, summit: Summit, curve: Curve | None
     ):
         self.likelihood, self.scale = likelihood, scale
-        self.surface, self.summit, self._whole_curve = (
-            summit.surface,
-            summit,
-            whole_curve,
-        )
-        self._solved: dict[tuple[int, float], Array] = {}
-        self._known: dict[tuple[int, float], tuple[float, float]] = {}
+        self.summit, self.curve = summit, curve
+        self._guesses: dict[tuple[int, float], list[Array | None]] = {}
+        self._known: dict[tuple[int, float], Ends] = {}
 
-    def of_parameter(self, name: str, level: float) -> tuple[float, float]:
-        key = self.likelihood.names.index(name), z_score(level) ** 2 / 2
-        if self._whole_curve and (ends := self._whole_curve.ends(key[1])) is not None:
-            low, high = self.scale.natural(ends)[:, 0].tolist()
+    def of_parameter(self, name: str, level: float) -> Ends:
+        i, drop = self.likelihood.names.index(name), z_score(level) ** 2 / 2
+        if self.curve and (z := self.curve.ends(drop)) is not None:
+            low, high = self.scale.natural(z)[:, 0].tolist()
             return low, high
-        if key not in self._known:
-            self._known[key] = self.likelihood.run(lambda: self._parameter(*key))
-        return self._known[key]
 
-    def of_function(self, of: Function, level: float) -> tuple[float, float]:
+        def task() -> Ends:
+            z = np.zeros((2, len(self.likelihood.names)))
+            z[:, i] = [
+                sign * self._parameter_end(i, sign, guess, drop)
+                for sign, guess in zip(SIGNS, self._guess(i, drop), strict=True)
+            ]
+            low, high = self.scale.natural(z)[:, i].tolist()
+            return low, high
+
+        if (i, drop) not in self._known:
+            self._known[i, drop] = self.likelihood.run(task)
+        return self._known[i, drop]
+
+    def _guess(self, i: int, drop: float) -> list[Array | None]:
+        if (i, drop) not in self._guesses:
+            # In a roomy batch, the other parameters come nearly free.
+            k = len(self.likelihood.names)
+            chosen = range(k) if self.likelihood.batch_size >= k**3 else [i]
+            ways = np.array([sign * np.eye(k)[j] for j in chosen for sign in SIGNS])
+            ends = self._solve(partial(np.einsum, "ek,emk->em", ways), len(ways), drop)
+            for row, j in enumerate(chosen):
+                self._guesses[j, drop] = ends[2 * row : 2 * row + 2]
+        return self._guesses[i, drop]
+
+    def _parameter_end(
+        self, i: int, sign: float, guess: Array | None, drop: float
+    ) -> float:
+        if self.summit.limit[i] == sign:
+            return np.inf
+        longest_step = 4 if self.scale.bounded[i] else np.inf
+        end = self._end(coordinate(i, sign), drop, guess, longest_step=longest_step)
+        if end.height > self.summit.peak.height - drop + 0.01 and sign * end.z[i] > 0:
+            # It stopped at a wall, which may be only the edge of floating point.
+            beyond = end.z * (1 + 0.01 * (np.arange(len(end.z)) == i))
+            if self.summit.surface.overflows_at(beyond):
+                return np.inf
+        return end.value
+
+    def of_function(self, of: Function, level: float) -> Ends:
         values, drop = self._on_free_scale(of), z_score(level) ** 2 / 2
+        surface, peak = self.summit.surface, self.summit.peak
 
         def both(points: Array) -> Array:
             return SIGNS[:, None] * values(np.concatenate(points)).reshape(2, -1)
 
-        def end(sign: float, z: Array) -> float:
-            peak, solved = self.summit.peak, not np.isnan(z[0])
-            known = sign * values((z if solved else peak.z)[None])[0]
-            beyond = witness(
-                self.surface, peak, lambda z: sign * values(z), drop, known
-            )
-            if beyond is not None:
-                z = z * np.nan
-            return self._end(values, sign, z, drop, None, beyond)
+        def end(sign: float, guess: Array | None) -> float:
+            def signed(z: Array) -> Array:
+                return sign * values(z)
 
-        def task() -> tuple[float, float]:
+            known = signed(np.array([peak.z if guess is None else guess]))[0]
+            beyond = witness(surface, peak, signed, drop, known)
+            guess = guess if beyond is None else None
+            return float(sign * self._end(signed, drop, guess, start=beyond).value)
+
+        def task() -> Ends:
             low, high = map(end, SIGNS, self._solve(both, 2, drop))
             return low, high
 
         return self.likelihood.run(task)
+
+    def _solve(self, ends: Quantity, count: int, drop: float) -> list[Array | None]:
+        """Quick ends, with any parameter that is at a limit left there."""
+        peak = self.summit.peak
+        is_round = peak.kind == "regular" and peak.axes.size
+        if is_round and not self.summit.rivals(peak.height - drop):
+            return solve_ends(self.summit.surface, peak, ends, count, drop)
+        return [None] * count
+
+    def _end(
+        self,
+        values: Quantity,
+        drop: float,
+        guess: Array | None,
+        start: Array | None = None,
+        longest_step: float = np.inf,
+    ) -> Dragged:
+        """Accept a guess if a single call confirms it and all is plain; or walk."""
+        summit, floor = self.summit, self.summit.peak.height - drop
+        if guess is not None:
+            height = self.likelihood.single(self.scale.natural(guess))
+            if not abs(height - floor) < 1e-4 * drop + summit.peak.margin:
+                guess = None
+            elif summit.is_simple and not summit.others:
+                return Dragged(guess, values(guess[None])[0], floor, 0)
+        try:
+            end = Walk(summit, values, start).end(floor, longest_step, guess)
+        except HigherPeak as higher:
+            where = self.likelihood.named(self.scale.natural(higher.args[0]))
+            raise InferenceError(
+                "The profile has led to a higher peak than the one fitted. Fit again, "
+                f"with the start at {described(where)}. If those values are huge, the "
+                "best fit lies at infinity, as under separation."
+            ) from None
+        self.likelihood.confirm_batch_at(self.scale.natural(end.z))
+        return end
 
     def delta_se(self, of: Function) -> float:
         """The standard error of a function of the parameters, to first order."""
@@ -78,30 +144,28 @@ class Intervals:
         leg = stride(peak.noise)
         moves = leg * peak.axes.T
         with np.errstate(all="ignore"):
-            ends = values(np.array([peak.z, self.summit.home]))
-            if not (len(moves) and ends[0] == ends[1]):
-                return np.nan
+            at_top, at_home = values(np.array([peak.z, self.summit.home]))
+            if not (len(moves) and at_top == at_home):
+                return np.nan  # it depends on a parameter that is at a limit
             if not peak.curved:
-                task = partial(response, self.surface, peak, values)
+                task = partial(response, self.summit.surface, peak, values)
                 return float(self.likelihood.run(task)[-1] ** 0.5)
             slopes = (values(peak.z + moves) - values(peak.z - moves)) / (2 * leg)
         return float(np.linalg.norm(slopes))
 
-    def curve(self, name: str) -> tuple[Array, Array]:
-        i, peak = self.likelihood.names.index(name), self.summit.peak
+    def profile(self, name: str) -> tuple[Array, Array]:
+        i, summit = self.likelihood.names.index(name), self.summit
 
         def value(z: Array) -> Array:
             return self.scale.natural(z)[:, i]
 
-        centre = value(self.summit.home[None])[0]
+        top, centre = value(np.array([summit.peak.z, summit.home]))
         reaches = self._reaches(name, centre)
 
         def task() -> tuple[Array, Array]:
-            points = (
-                {} if self.summit.limit[i] else {value(peak.z[None])[0]: peak.height}
-            )
+            points = {} if summit.limit[i] else {top: summit.peak.height}
             for reach in reaches[reaches != 0]:
-                walk = Walk(self.summit, value)
+                walk = Walk(summit, value)
                 count = max(int(np.ceil(40 * abs(reach) / np.ptp(reaches))), 8)
                 for goal in np.linspace(centre, centre + reach, count + 1)[1:]:
                     walk.last = walk.to(goal, abs(reach) / 200)
@@ -139,70 +203,3 @@ class Intervals:
                 "interval. It must be a finite number there."
             )
         return values
-
-    def _parameter(self, i: int, drop: float) -> tuple[float, float]:
-        k = len(self.likelihood.names)
-        if (i, drop) not in self._solved:
-            # In a roomy batch, the other parameters come nearly free.
-            room = self.likelihood.batch_size
-            together = room >= k**3 or (room >= k**2 and self._solved)
-            unsolved = [j for j in range(k) if (j, drop) not in self._solved]
-            chosen = np.array(unsolved if together else [i])
-            pick = np.kron(np.eye(k)[chosen], SIGNS[:, None])[:, :, None]
-            ends = self._solve(lambda z: (z @ pick)[:, :, 0], len(pick), drop)
-            for j, pair in zip(chosen.tolist(), ends.reshape(-1, 2, k), strict=True):
-                self._solved[j, drop] = pair
-        ends = np.zeros((2, k))
-        for row, sign, z in zip(ends, SIGNS, self._solved[i, drop], strict=True):
-            if self.summit.limit[i] == sign:
-                row[i] = sign * np.inf
-            else:
-                row[i] = self._end(lambda z: z[:, i], sign, z, drop, i)
-        low, high = self.scale.natural(ends)[:, i].tolist()
-        return low, high
-
-    def _solve(self, ends: Quantity, count: int, drop: float) -> Array:
-        """Quick ends, with any parameter that is at a limit left there."""
-        peak = self.summit.peak
-        is_round = peak.kind == "regular" and peak.axes.size
-        if is_round and not self.summit.rivals(peak.height - drop):
-            return solve_ends(self.surface, peak, ends, count, drop)
-        return np.full((count, len(peak.z)), np.nan)
-
-    def _end(
-        self,
-        values: Quantity,
-        sign: float,
-        z: Array,
-        drop: float,
-        coordinate: int | None,
-        start: Array | None = None,
-    ) -> float:
-        """Accept the quick solution `z` if a single call confirms it, or else walk."""
-        peak = self.summit.peak
-        floor, guess = peak.height - drop, None
-        if not np.isnan(z[0]):
-            height = self.likelihood.single(self.scale.natural(z))
-            guess = z if abs(height - floor) < 1e-4 * drop + peak.margin else None
-        if guess is not None and self.summit.is_simple and not self.summit.others:
-            return float(values(z[None])[0])
-        walk = Walk(self.summit, lambda z: sign * values(z), start)
-        is_log = coordinate is not None and self.scale.bounded[coordinate]
-        try:
-            end = walk.end(floor, 4 if is_log else np.inf, guess)
-        except HigherPeak as higher:
-            where = self.likelihood.named(self.scale.natural(higher.args[0]))
-            raise InferenceError(
-                "The profile has led to a higher peak than the one fitted. Fit again, "
-                f"with the start at {described(where)}. If those values are huge, the "
-                "best fit lies at infinity, as under separation."
-            ) from None
-        self.likelihood.confirm_batch_at(self.scale.natural(end.z))
-        if coordinate is not None and end.height > floor + 0.01:
-            beyond = end.z.copy()
-            beyond[coordinate] += 0.01 * sign * self.surface.unit(end.z)[coordinate]
-            if abs(beyond[coordinate]) > abs(
-                end.z[coordinate]
-            ) and self.surface.overflows_at(beyond):
-                return sign * np.inf
-        return float(sign * end.value)

@@ -53,7 +53,7 @@ class Likelihood:
         self._loglik, self._remembered = loglik, remembered(loglik)
         self._shape: tuple[int, ...] | None = None
         self._has_batched = False
-        self._most_terms = BATCH_TERMS
+        self._may_batch = True
         self._landmark = np.empty(0), np.nan  # a point, and its value
         self._progress = Progress()
 
@@ -75,7 +75,7 @@ class Likelihood:
                 try:
                     return task()
                 except _BatchesDisagree:
-                    self.batch_size, self._most_terms = 1, 0
+                    self.batch_size, self._may_batch = 1, False
                 return task()
         finally:
             self._progress.close()
@@ -123,8 +123,8 @@ class Likelihood:
         return max(singly) > -np.inf
 
     def _size_batches(self, seconds: float) -> None:
-        size = min(self._most_terms / (self.n or 1), BATCH_SECONDS / (seconds + 1e-7))
-        self.batch_size = int(size) if size >= 4 else 1
+        size = min(BATCH_TERMS / (self.n or 1), BATCH_SECONDS / (seconds + 1e-7))
+        self.batch_size = int(size) if size >= 4 and self._may_batch else 1
 
     @property
     def is_positive(self) -> bool:

@@ -69,6 +69,10 @@ class Bowl:
     bends: Array
     blocked: Array
 
+    def move(self) -> Array:
+        """Newton's step, on the free scale."""
+        return (self.directions @ self.step[:, :, None])[:, :, 0]
+
 
 def fit_bowl(
     surface: Surface, z: Array, legs: Array, heights: Array, noise: Array

@@ -16,13 +16,13 @@ from likelier.surface import Surface
 
 def solve_ends(
     surface: Surface, peak: Peak, quantities: Quantity, count: int, drop: float
-) -> Array:
+) -> list[Array | None]:
     """Find several ends at once, by Newton's method.
 
     At an end the height is `drop` below the top, and the surface slopes only
     along the quantity's own gradient (Lagrange's condition). `quantities` maps
     points shaped (count, m, k) to values shaped (count, m). The result has a
-    row for each end, with NaN where the method failed.
+    point for each end, or None where the method failed.
 
     The work is done in units `u` of the peak's own axes, in which it is round.
     """
@@ -65,7 +65,8 @@ def solve_ends(
         heights, values = measure(np.hstack([u[:, None], u[:, None] + moves]), doubted)
         better = (heights > floor + 1e-3) & (values > values[:, :1] - 1e-6)
         solved[doubted] = ~better[:, 1:].any(axis=1)
-    return np.where(solved[:, None], peak.z + u @ peak.axes.T, np.nan)
+    ends = zip(peak.z + u @ peak.axes.T, solved, strict=True)
+    return [z if is_solved else None for z, is_solved in ends]
 
 
 def _newton_step(

@@ -87,7 +87,8 @@ def _climb_afresh(
     if best.peak.kind == "regular" and not best.limit.any():
         surface = _within_reason(surface, np.vstack([start, best.home, seeds]))
     rng, starts = np.random.default_rng(attempt), [seeds, start] if attempt else [seeds]
-    count = 2 if best.usable and best.peak.direct and not attempt else 6
+    plainly_at_limit = best.usable and best.peak.direct and best.limit.any()
+    count = 2 if plainly_at_limit else 6
     for centre in start, best.home if best.peak.kind != "runaway" else start:
         crowds = scattered(surface, scale, centre, count * 24, rng).reshape(
             count, 24, -1

@@ -50,8 +50,10 @@ class Walk:
         raise _lost()
 
     def _follow(self, floor: float, step: float, longest_step: float) -> Dragged:
-        first_step, level, stuck, spikes, change = step, 0, 0, 0, 0.0
-        for count in range(200):
+        """Double the step while all goes well, and shorten it when not."""
+        first_step, stuck, spikes = step, 0, 0
+        trail = [self.last.height]  # after each step that went well
+        for _ in range(200):
             step, last = min(step, longest_step), self.last
             reached = self.to(last.value + step, step / 10, quickly=True)
             if is_spike(self.summit, reached):
@@ -69,21 +71,26 @@ class Walk:
 
             moved = (self.last.value - last.value) / step
             stuck = stuck + 1 if moved < 1e-4 else 0
-            if spikes >= 3 or step > 1e30 * first_step:
-                return replace(self.last, value=np.inf)
-            if stuck >= 3:
-                return self.last
-            # Twice running, a doubled step has cost less than the one before it.
-            change, before = abs(self.last.height - last.height), change
-            fallen = self.summit.peak.height - self.last.height > 0.01 or count > 50
-            fading = change < 0.9 * before or (change < 1e-5 and fallen)
-            far = step > 3 * first_step and count >= 4 and moved > 0.5
-            flat = fading and change < 2e-3 * (last.height - floor)
-            level = level + 1 if flat and far else 0
-            if level >= 2:
+            if stuck >= 3 and spikes < 3:
+                return self.last  # the quantity can go no further
+            trail = [*trail, self.last.height] if moved > 0.5 else [self.last.height]
+            level = step > 3 * first_step and self._has_levelled_off(trail, floor)
+            if level or spikes >= 3 or step > 1e30 * first_step:
                 return replace(self.last, value=np.inf)
             step = 2 * step if moved > 0.5 else step / 16
         raise _lost()
+
+    def _has_levelled_off(self, trail: list[float], floor: float) -> bool:
+        """Twice running, has a step cost next to nothing, and less than the last?"""
+        if len(trail) < 6:
+            return False
+        changes = abs(np.diff(trail[-4:]))
+        # At the very top, a step costs nothing only because it is still too short.
+        has_fallen = self.summit.peak.height - trail[-1] > 0.01 or len(trail) > 50
+        fading = (changes[1:] < 0.9 * changes[:-1]) | (
+            (changes[1:] < 1e-5) & has_fallen
+        )
+        return bool((fading & (changes[1:] < 2e-3 * (trail[-1] - floor))).all())
 
     def _cross(self, floor: float, step: float, outside: Dragged) -> Dragged:
         """Find the floor between the last point and one a step further out."""
