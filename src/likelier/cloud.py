@@ -43,8 +43,12 @@ class Cloud:
         mean = self.mass @ self.x
         gaps = abs(self.x - mean)
         # A moment that rests on the faintest places is infinite, or as good as.
-        faint = self.mass * (self.heights < self.heights.max() - np.log(1e8))
-        has_mean, has_sd = (faint @ m < 0.02 * (self.mass @ m) for m in (gaps, gaps**2))
+        faintest = 1e-16 if len(mean) == 1 else 1e-8  # one axis is cheap to follow
+        faint = self.mass * (self.heights < self.heights.max() + np.log(faintest))
+        confined = np.isfinite(self.scale.high - self.scale.low)
+        has_mean, has_sd = (
+            confined | (faint @ m < 0.02 * (self.mass @ m)) for m in (gaps, gaps**2)
+        )
         sd = np.sqrt(self.mass @ gaps**2)
         return np.where(has_mean, mean, np.nan), np.where(has_sd, sd, np.nan)
 

@@ -80,3 +80,9 @@ class Extremes:
         probes = self._surface.jittered(np.where(abs(z) < 700, z.clip(-34, 34), z))
         heights = self(probes.reshape(-1, z.shape[1])).reshape(len(z), -1)
         return noise_in(heights) > 0.1 + 1e-4 * abs(heights[:, 0])
+
+
+def drawn_in(z: Array) -> Array:
+    """Bring each row's far coordinates in together, so that sizes keep their ratio."""
+    far = np.sign(z) * ((abs(z) > FAR) & (abs(z) < 700))
+    return z - far * ((far * z).max(axis=1, keepdims=True) - 24)

@@ -76,7 +76,7 @@ def _share(target: Target, i: int, z: Array) -> Array:
 
 
 def _grid(target: Target) -> Posterior:
-    target.explore()
+    target.explore(thorough=True)
     patches = [
         Patch(partial(_share, target, i), target.scale, peak)
         for i, peak in enumerate(target.peaks)

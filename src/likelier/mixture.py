@@ -11,7 +11,7 @@ from likelier.climbing import Peak
 from likelier.errors import Array
 from likelier.peaks import log_mass
 
-CACHE = 60_000  # numbers that stay in the processor's cache together
+CACHE = 120_000  # numbers that stay in the processor's cache together
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Mixture:
 
     def log_density(self, z: Array) -> Array:
         logs = []
-        for piece in np.array_split(z, len(z) * len(self.df) // CACHE + 1):
+        for piece in np.array_split(z, z.size * len(self.df) // CACHE + 1):
             parts = self.log_parts(piece)
             top = parts.max(axis=0)
             logs.append(top + np.log(np.exp(parts - top).sum(axis=0)))
@@ -98,15 +98,8 @@ class Mixture:
         return np.dstack([inverses, -inverses @ self.centres[..., None]])
 
     def _squared_distances(self, z: Array) -> Array:
-        squares = np.empty((len(self.df), len(z)))
-        points = np.ones((z.shape[1] + 1, len(z)))
-        points[:-1] = z.T
-        together = CACHE // (points.size + 1) + 1
-        for first in range(0, len(squares), together):
-            parts = slice(first, first + together)
-            standard = self._standardisers[parts] @ points
-            np.einsum("pkn,pkn->pn", standard, standard, out=squares[parts])
-        return squares
+        standard = self._standardisers @ np.vstack([z.T, np.ones(len(z))])
+        return np.einsum("pkn,pkn->pn", standard, standard)
 
     def _log_parts(self, squares: Array) -> Array:
         k, df = self.centres.shape[1], self.df[:, None]
@@ -119,11 +112,14 @@ class Mixture:
         self, z: Array, counts: Array, most: int, rounds: int, rng: Generator
     ) -> "Mixture":
         """Fit to the points, dropping idle parts and dividing busy ones."""
-        now = self.fitted(z, counts, 1)
-        # A part needs more than a couple of points, but one part must always remain.
-        busy = now.shares >= min(2.5 / counts.sum(), now.shares.max())
-        now = Mixture(*(column[busy] for column in astuple(now)))
+        # A part needs more than a couple of points.
+        now = self.fitted(z, counts, 1).without_idle(2.5 / counts.sum())
         return now.split(z, counts, most, rng).fitted(z, counts, rounds)
+
+    def without_idle(self, least: float) -> "Mixture":
+        """Only the parts with at least this share; but one always remains."""
+        busy = self.shares >= min(least, self.shares.max())
+        return Mixture(*(column[busy] for column in astuple(self)))
 
     def fitted(self, z: Array, counts: Array, rounds: int) -> "Mixture":
         """Move towards points, each worth its count, by expectation-maximisation."""

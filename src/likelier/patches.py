@@ -8,19 +8,20 @@ axes, and stretched so that cells grow in the tails. Near the peak one unit of
 from collections.abc import Callable
 
 import numpy as np
-from scipy.ndimage import map_coordinates
+from scipy.ndimage import correlate1d, map_coordinates
 
 from likelier.climbing import Peak
 from likelier.cloud import Cloud
 from likelier.errors import Array
 from likelier.scales import Scale
 
-NEGLIGIBLE = 23  # log units below the top: one part in 1e10
 STRETCH = 3.0
+SIXTH_DIFFERENCE = (1, -6, 15, -20, 15, -6, 1)  # nearly 0 along a smooth curve
 # Each of these is for one, two and three parameters.
 FIRST_NODES = (129, 29, 21)
 MAX_CELLS = (1_000_000, 600_000, 2_500_000)
 SMOOTH_ENOUGH = (0.001, 0.002, 0.008)
+RIM = (1e-5, 2e-4, 5e-4)  # the most variance that may lie in negligible cells
 # Multiples of these, less their whole parts, fill a line, square or cube evenly.
 EVEN_STEPS = ((), (0.618034,), (0.754878, 0.569840), (0.819173, 0.671044, 0.549700))
 
@@ -35,11 +36,12 @@ class Patch:
     Attributes:
         nodes: The values of `u` along each axis.
         heights: The log of the density, per unit of `u`, at each node.
+        depth: Heights further than this below the top are negligible.
     """
 
     def __init__(self, log_density: Callable[[Array], Array], scale: Scale, peak: Peak):
         self.log_density, self.scale, self.peak = log_density, scale, peak
-        self.k = len(peak.z)
+        self.k, self.depth = len(peak.z), 23  # one part in 1e10
         even = np.linspace(-6, 6, FIRST_NODES[self.k - 1])
         # Unequal spacings keep a diagonal cliff from lining up with the nodes.
         self.nodes = [even * 1.0732**axis for axis in range(self.k)]
@@ -70,7 +72,7 @@ class Patch:
         """Improve the grid. `others` is the height of the highest patch."""
         while True:
             top = max(self.heights.max(), others)
-            live = self.heights > top - NEGLIGIBLE
+            live = self.heights > top - self.depth
             # Most of a box is empty corners, so look only beside what is alive.
             missing = _with_neighbours(_with_neighbours(live)) & ~self._known
             if missing.any():
@@ -103,13 +105,17 @@ class Patch:
         if self.k > 1 and root[_with_neighbours(impossible)].max(initial=0) > 0.1:
             raise TooRough  # only along one axis can we afford to close in on a cliff
         whole = (root**2).sum() / np.exp(self.heights.max() - top)
-        # Far places count for more, because an SD can rest on a faint, thin tail.
-        stakes, sds = root / whole, self.cells().sds_away()
-        stakes[self.heights > -np.inf] *= np.clip(sds**2 / 5, 1, 1e6)
-        wiggles = np.zeros(self.k)
-        for axis in range(self.k):
-            bumps = abs(np.diff(np.moveaxis(root, axis, 0), 6, axis=0))
-            wiggles[axis] = (bumps * np.moveaxis(stakes, axis, 0)[3:-3]).sum()
+        # An SD can rest on a faint, thin tail. So go deeper while the rim matters,
+        # and count far places for more.
+        cloud = self.cells()
+        sds, rim = cloud.sds_away(), cloud.heights < top - self.depth
+        if np.exp(cloud.heights[rim] - top) @ sds[rim] ** 2 > RIM[self.k - 1] * whole:
+            self.depth += 10 // self.k
+            return True
+        stakes = root / whole
+        stakes[self.heights > -np.inf] *= np.clip(sds**2 / 40, 1, 1e6)
+        bumps = (correlate1d(root, SIXTH_DIFFERENCE, axis) for axis in range(self.k))
+        wiggles = np.array([(abs(each) * stakes).sum() for each in bumps])
         rough = wiggles > max(SMOOTH_ENOUGH[self.k - 1], wiggles.max() / 8)
         for axis in np.flatnonzero(rough).tolist():
             nodes = self.nodes[axis]
@@ -169,13 +175,13 @@ class Patch:
     def draw(self, size: int, rng: np.random.Generator) -> Array:
         mass = np.exp(self.heights - self.heights.max())
         clear_of_cliffs = ~_with_neighbours(mass == 0)
-        # Scattering draws across a cell widens the posterior; this undoes it.
+        # Scattering draws between the nodes widens the posterior; this undoes it.
         for axis in range(self.k):
-            mass = mass - np.diff(mass, 2, axis, prepend=0, append=0) / 24
+            mass = mass - np.diff(mass, 2, axis, prepend=0, append=0) / 12
         mass = np.maximum(mass, 0).ravel() * clear_of_cliffs.ravel()
         cells = rng.choice(len(mass), size, p=mass / mass.sum())
         index = np.unravel_index(cells, self.heights.shape)
-        return self.z_at(index + rng.random((self.k, size)) - 0.5)
+        return self.z_at(index + rng.triangular(-1, 0, 1, (self.k, size)))
 
 
 def _with_neighbours(cells: Array) -> Array:

@@ -49,7 +49,7 @@ def plot_traces(draws: Mapping[str, Array], name: str | None, ax: Any) -> Any:
 def _curves(posterior: Posterior, name: str) -> tuple[Array, Array, Array, Array]:
     """Values of one parameter, with its prior, scaled likelihood and posterior."""
     target, alone = posterior._target, len(posterior.mean) == 1
-    prior = target.priors[target.names.index(name)]
+    prior = target.priors[name]
 
     def loglik(x: Array) -> Array:
         return target.likelihood.run(lambda: target.likelihood(x[:, None]))

@@ -74,10 +74,9 @@ class Posterior(Tabular):
         if method == "central":
             low, high = quantile([(1 - level) / 2, (1 + level) / 2]).tolist()
             return low, high
-        support = (-np.inf, np.inf)
         if isinstance(of, str):
-            support = self._target.priors[self._target.names.index(of)].support
-        return _shortest(quantile, level, support)
+            return _shortest(quantile, level, self._target.priors[of].support)
+        return _shortest(quantile, level, (-np.inf, np.inf))
 
     def probability(self, event: Function) -> float:
         """The posterior probability that a statement about the parameters is true.

@@ -110,20 +110,17 @@ def mcmc(
 def _first_point(target: Target, start: dict[str, float]) -> Array | None:
     if not start:
         return None
-    for name in start:
+    for name, value in start.items():
         check_choice("A name in start", name, target.names)
-    point = []
-    for name, prior in zip(target.names, target.priors, strict=True):
-        value = check_number(
-            f"The start of {name!r}", start.get(name, prior.quantile(0.5))
-        )
-        if not (prior.support[0] <= value <= prior.support[1] and np.isfinite(value)):
+        number = check_number(f"The start of {name!r}", value)
+        low, high = target.priors[name].support
+        if not (low <= number <= high and np.isfinite(number)):
             raise InferenceError(
-                f"The start of {name!r} is {start[name]!r}, outside its prior's range "
-                f"{prior.support}."
+                f"The start of {name!r} is {value!r}, outside its prior's range "
+                f"{low, high}."
             )
-        point.append(value)
-    return target.scale.inside(np.array(point))
+    point = [start.get(name, p.quantile(0.5)) for name, p in target.priors.items()]
+    return target.scale.inside(np.array(point, float))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -11,12 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import softmax, stdtrit
+from scipy.special import stdtrit
 from scipy.stats import qmc
 
 from likelier.cloud import Cloud
 from likelier.errors import Array, InferenceError
 from likelier.mixture import Mixture
+from likelier.pool import resample
 from likelier.target import Target
 
 BLOCK = 2**15
@@ -35,10 +36,16 @@ UNSETTLED = (
 def scatter(target: Target, cloud: Cloud) -> Cloud:
     """Improve on a rough cloud, round by round."""
     rng, k = np.random.default_rng(0), len(target.names)
-    core, spent, good_rounds = Mixture.at(target.peaks[:7], df=8), 0, 0
+    core, spent, good_rounds = Mixture.at(target.peaks, df=8), 0, 0
     for round_, parts in enumerate(PARTS):
-        core, mixture = _refitted(core, _resampled(cloud, rng), parts, rng)
-        blocks = _blocks(target, mixture, rng)
+        # Attend most to what was covered worst, but give no few points all the say.
+        logs = 1.3 * np.log(_importance(cloud))
+        z = cloud.z[resample(logs, 6000, 200 / (len(logs) + 200), rng)]
+        for _ in range(3):
+            # Every part will get as many points, so light ones are a waste.
+            core = core.without_idle(0.5 / len(core.df))
+            core = core.refined(z, np.ones(len(z)), parts - 1, 4, rng)
+        blocks = _blocks(target, _widened(core, z), rng)
         cloud = next(blocks)
         efficiency = 1 / (BLOCK * (_importance(cloud) ** 2).sum())
         # Even a good fit may stop short of a ridge's end, but each round goes further.
@@ -65,41 +72,19 @@ def _importance(cloud: Cloud) -> Array:
     return shares / shares.sum()
 
 
-def _resampled(cloud: Cloud, rng: Generator) -> Array:
-    """Attend most to what was covered worst, but give no few points all the say."""
-    logs = np.log(_importance(cloud))
-    for power in np.geomspace(1.3, 0.001, 30):
-        chances = softmax(power * logs)
-        if 1 / (chances @ chances) > 200:
-            break
-    return rng.choice(cloud.z, 6000, p=chances)
-
-
-def _refitted(
-    core: Mixture, z: Array, parts: int, rng: Generator
-) -> tuple[Mixture, Mixture]:
-    """A fit to the points; and the same widened, with a part that reaches anywhere."""
-    even = np.ones(len(z))
-    # Parts seldom move far, so drop the lightest and divide the heaviest instead.
-    kept = np.argsort(-core.fitted(z, even, 1).shares)[: parts * 2 // 3]
-    core = Mixture(
-        core.shares[kept], core.centres[kept], core.axes[kept], core.df[kept]
-    )
-    while len(core.df) < parts - 1:
-        core = core.fitted(z, even, 3).split(z, even, parts - 1, rng)
-    core = core.fitted(z, even, 8)
-    centres = np.vstack([core.centres, z.mean(axis=0)])
-    axes = np.vstack([1.2 * core.axes, [np.diag(z.std(axis=0))]])
-    return core, Mixture(
-        np.full(parts, 1 / parts), centres, axes, np.append(core.df, 1)
-    )
+def _widened(core: Mixture, z: Array) -> Mixture:
+    """Equal shares for parts a little wider, and for one that reaches anywhere."""
+    wider = replace(core, shares=np.ones(len(core.df)), axes=1.2 * core.axes)
+    anywhere = Mixture.single(z.mean(axis=0), np.diag(z.var(axis=0)), df=1)
+    return Mixture.blend([(1, wider), (1, anywhere)])
 
 
 def _blocks(target: Target, mixture: Mixture, rng: Generator) -> Iterator[Cloud]:
     """One block after another, each with as many points on every part."""
     sobol = qmc.Sobol(len(target.names), rng=rng)
+    each = BLOCK >> (len(mixture.df) - 1).bit_length()  # Sobol needs a power of 2
     while True:
-        u = sobol.random(BLOCK // len(mixture.df)) + 2.0**-31  # never exactly 0
+        u = sobol.random(each) + 2.0**-31  # never exactly 0
         standard = {df: _multivariate_t(u, df) for df in set(mixture.df)}
         parts = zip(mixture.centres, mixture.axes, mixture.df, strict=True)
         z = np.vstack([centre + standard[df] @ axes.T for centre, axes, df in parts])
@@ -108,7 +93,7 @@ def _blocks(target: Target, mixture: Mixture, rng: Generator) -> Iterator[Cloud]
         if not kept.any():
             raise InferenceError(UNSETTLED)
         z, heights = z[kept], heights[kept]
-        log_mass = heights - mixture.log_density(z) - np.log(BLOCK)
+        log_mass = heights - mixture.log_density(z) - np.log(len(kept))
         yield Cloud(target.scale, z, heights, log_mass)
 
 

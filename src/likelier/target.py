@@ -8,7 +8,7 @@ import numpy as np
 
 from likelier.ascent import ascend
 from likelier.errors import Array, InferenceError, check_mapping
-from likelier.extremes import Extremes
+from likelier.extremes import Extremes, drawn_in
 from likelier.functions import Function
 from likelier.likelihood import Likelihood
 from likelier.opening import try_out
@@ -31,12 +31,12 @@ class Target:
         self.names = self.likelihood.names
         if not self.names:
             raise InferenceError("priors is empty; give one for each parameter.")
-        self.priors = [Prior(name, priors[name]) for name in self.names]
-        self.scale = Scale([prior.support for prior in self.priors])
+        self.priors = {name: Prior(name, priors[name]) for name in self.names}
+        self.scale = Scale([prior.support for prior in self.priors.values()])
 
-    def explore(self, start: Array | None = None) -> None:
-        """Try `loglik` out, and find the peaks."""
-        x = self._across_priors()
+    def explore(self, start: Array | None = None, thorough: bool = False) -> None:
+        """Try `loglik` out, and find the peaks; if `thorough`, narrower ones too."""
+        x = self._across_priors(64 * min(len(self.names), 3))
         typical = np.maximum(abs(x[0]), np.median(abs(x - x[0]), axis=0))
         start = x[0] if start is None else start
         alone, first = try_out(
@@ -44,56 +44,57 @@ class Target:
         )
         self._extremes = Extremes(alone, self.scale, first)
         self.surface = replace(alone, function=self._height, fences=None)
+        cheap = self.likelihood.batch_size > 1 and (self.likelihood.n or 1) <= 1000
+        if thorough and cheap and len(first) > 1:
+            x = np.vstack([x, self._across_priors(4 * len(x))])
         z = np.vstack([first, self.scale.free(self.scale.inside(x))])
-        z = self._scan(z) if len(first) == 1 else z
+        z = self._scan(z, 24 if cheap else 4) if len(first) == 1 else z
         self.peaks = find_peaks(self.surface, z, self._extremes.ruined)
 
-    def _across_priors(self) -> Array:
+    def _across_priors(self, count: int) -> Array:
         """The priors' medians, then points that cover each prior evenly."""
-        count = 64 * min(len(self.priors), 3)
         rng = np.random.default_rng(0)
-        x = np.column_stack(
-            [
-                prior.quantile(np.append(0.5, (rng.permutation(count) + 0.5) / count))
-                for prior in self.priors
-            ]
-        )
+        levels = [(rng.permutation(count) + 0.5) / count for _ in self.names]
+        pairs = zip(self.priors.values(), levels, strict=True)
+        x = np.column_stack([prior.quantile(np.append(0.5, u)) for prior, u in pairs])
         # Very vague priors have quantiles too near a bound for floating point.
         z = self.scale.free(x)
         lost = self.scale.bounded & (abs(z) > 200)
         return np.where(lost, self.scale.natural(np.sign(z) * 30), x)
 
-    def _scan(self, z: Array) -> Array:
+    def _scan(self, z: Array, between: int) -> Array:
         """With one parameter, we can afford to look between the points and beyond."""
         z, rungs = np.unique(z), np.arange(1, 9)
         beyond = rungs if self.scale.bounded[0] else np.ptp(z) * 3**rungs / 60
         knots = np.concatenate([z[0] - beyond[::-1], z, z[-1] + beyond])
-        cheap = self.likelihood.batch_size > 1 and (self.likelihood.n or 1) <= 1000
-        steps = np.arange(0, len(knots) - 1, 1 / 24 if cheap else 1 / 4)
+        steps = np.arange(0, len(knots) - 1, 1 / between)
         return np.interp(steps, np.arange(len(knots)), knots)[:, None]
 
     def __call__(self, z: Array) -> Array:
         """ln(likelihood × prior × Jacobian) at each row of `z`."""
         heights = self._height(z)
-        heights[self._extremes.ruined(z, heights)] = -np.inf
+        if len(rows := self._extremes.ruined(z, heights)):
+            heights[rows] = self._log_prior(z[rows]) + self._extremes(drawn_in(z[rows]))
         return heights
 
     def _height(self, z: Array) -> Array:
+        heights = self._log_prior(z)
+        allowed = np.isfinite(heights)
+        heights[allowed] += self._extremes(z[allowed])
+        return np.where(allowed, heights, -np.inf)
+
+    def _log_prior(self, z: Array) -> Array:
         edge = z.clip(*self._extremes.edges)
-        logs = self._log_priors(edge)
+        logs = self._log_each_prior(edge)
         if (z != edge).any():
             # So near a bound a prior is a power law, which is a straight line in z.
-            slope = (logs - self._log_priors(edge - 9 * np.sign(z - edge))) / 9
+            slope = (logs - self._log_each_prior(edge - 9 * np.sign(z - edge))) / 9
             logs += slope * abs(z - edge)
-        total = logs.sum(axis=1)
-        allowed = np.isfinite(total)
-        heights = np.full(len(z), -np.inf)
-        heights[allowed] = total[allowed] + self._extremes(z[allowed])
-        return heights
+        return logs.sum(axis=1)
 
-    def _log_priors(self, z: Array) -> Array:
+    def _log_each_prior(self, z: Array) -> Array:
         x, logs = self.scale.natural(z), self.scale.log_stretch(z)
-        for i, prior in enumerate(self.priors):
+        for i, prior in enumerate(self.priors.values()):
             logs[:, i] += prior.logpdf(x[:, i])
         return logs
 

@@ -98,10 +98,8 @@ class Warmup:
             return
         if rounds > 3:  # refitting alone is proving slow
             self._send_scouts(pool)
-        # Trim the few heaviest weights, or the parts would shrink onto those points.
-        cap = np.sort(pool.log_weights)[-int(len(pool.z) ** 0.5 / 10)]
         size = min(int(2000 * 1.3**rounds), len(pool.z))
-        picked = resample(np.minimum(pool.log_weights, cap), size, 0, rng)
+        picked = resample(pool.log_weights, size, 0, rng)
         rows, copies = np.unique(picked, return_counts=True)
         counts = copies * size / (copies @ copies)  # copies add no information
         self.core = self.core.refined(pool.z[rows], counts, MOST_PARTS, 6, rng)

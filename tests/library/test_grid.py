@@ -273,3 +273,90 @@ def test_a_plot_shows_the_whole_of_a_prior_that_conflicts_with_the_data():
         heights = line.get_ydata()
         assert max(heights[0], heights[-1]) < 0.05 * heights.max()
     plt.close("all")
+
+
+@pytest.mark.parametrize(
+    "exact",
+    [stats.truncpareto(2, 1e6), stats.lognorm(2.5), stats.t(2.5), stats.pareto(2.5)],
+    ids=["bounded", "lognormal", "t", "pareto"],
+)
+def test_a_faint_long_tail_still_has_an_sd(exact):
+    posterior = lk.grid(lambda x: 0 * x, {"x": exact})
+    assert_marginal(posterior, "x", exact)
+    assert "Note" not in str(posterior)
+
+
+@pytest.mark.parametrize(("power", "bound"), [(2, 1e6), (1.5, 1e8)])
+def test_a_faint_long_tail_beside_a_second_parameter(power, bound):
+    exact = stats.truncpareto(power, bound)
+    posterior = lk.grid(lambda x, y: 0 * x, {"x": exact, "y": stats.norm()})
+    assert_marginal(posterior, "x", exact)
+
+
+@pytest.mark.parametrize(("df", "mean"), [(1, np.nan), (1.5, 0), (2, 0)])
+def test_moments_that_do_not_exist_are_nan(df, mean):
+    posterior = lk.grid(lambda x: 0 * x, {"x": stats.t(df)})
+    assert posterior.mean["x"] == approx(mean, abs=0.001, nan_ok=True)
+    assert np.isnan(posterior.sd["x"]) and "tails too heavy" in str(posterior)
+
+
+def test_two_log_sizes_that_run_into_rounding_error_together():
+    y, prior = np.array([3, 5, 4, 6, 5, 4, 7, 5, 2, 6]), stats.norm(0, 10)
+    posterior = lk.grid(
+        lambda a, b: stats.betabinom.logpmf(y, 10, np.exp(a), np.exp(b)),
+        {"a": prior, "b": prior},
+    )
+    # The same likelihood as a product of ratios, which loses no digits.
+    s = np.linspace(-10, 50, 1201)
+    a, b = np.exp(s)[:, None], np.exp(s)
+    logs = np.log(special.comb(10, y)).sum() + sum(
+        (y > i).sum() * np.log(a + i)
+        + (10 - y > i).sum() * np.log(b + i)
+        - len(y) * np.log(a + b + i)
+        for i in range(10)
+    )
+    over_b = np.trapezoid(np.exp(logs) * prior.pdf(s), s)
+    assert_tabulated(posterior, "a", s, over_b * prior.pdf(s))
+
+
+@pytest.mark.parametrize(
+    ("at", "narrow", "broad"),
+    [
+        ((-1.24844, 2.72789), 0.03, 0.3),
+        ((0.503, -0.528, 2.562), 0.1, 0.5),
+        ((-3.208, -5.297, -0.993), 0.1, 0.5),
+    ],
+    ids=["at the grid's edge", "near", "far"],
+)
+def test_a_narrow_peak_beside_a_broad_one(at, narrow, broad):
+    names = "abc"[: len(at)]
+    prior = stats.uniform(-10, 20) if len(at) == 2 else stats.norm(0, 8)
+
+    def loglik(**x):
+        pairs = zip(x.values(), at, strict=True)
+        first = sum(stats.norm.logpdf(value, centre, narrow) for value, centre in pairs)
+        second = sum(stats.norm.logpdf(value, 0, broad) for value in x.values())
+        return np.logaddexp(first, second) - sum(map(prior.logpdf, x.values()))
+
+    posterior = lk.grid(loglik, dict.fromkeys(names, prior))
+    assert posterior.mean["a"] == approx(at[0] / 2, abs=0.001 * posterior.sd["a"])
+    assert posterior.log_evidence == approx(np.log(2), abs=0.001)
+
+
+def test_draws_from_three_parameters_follow_the_posterior():
+    priors = {"a": stats.norm(), "b": stats.gamma(3), "c": stats.beta(2, 5)}
+    draws = lk.grid(lambda a, b, c: 0 * a, priors).sample(1_000_000, rng=1)
+    for name, exact in priors.items():
+        assert stats.kstest(draws[name], exact.cdf).pvalue > 0.001
+
+
+def test_a_banana_is_not_costly_one_point_at_a_time():
+    calls = []
+
+    def loglik(x, y):
+        calls.append(None)
+        return -0.5 * float((y - x**2) / 0.3) ** 2 + y**2 / 1800
+
+    posterior = lk.grid(loglik, {"x": stats.norm(), "y": stats.norm(0, 30)})
+    assert_marginal(posterior, "x", stats.norm())
+    assert len(calls) < 100_000
