@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
 from likelier.ascent import ascend
 from likelier.climbing import Peak, climb
@@ -13,7 +14,8 @@ from likelier.slices import widths
 from likelier.surface import Surface
 
 ROUGHLY = 1e-2  # a peak only places the grid or the proposals
-MAX_PEAKS = 24
+MAX_PEAKS = 60
+MOST_IRREGULAR = 24  # such peaks are often just places along one ridge
 
 
 def find_peaks(
@@ -108,10 +110,21 @@ def _distinct(surface: Surface, found: list[Peak]) -> list[Peak]:
     for peak in sorted(found, key=lambda peak: -peak.height):
         usable = peak.height > -np.inf and peak.kind != "runaway"
         apart = (np.linalg.solve(other.axes, peak.z - other.z) for other in peaks)
-        if usable and len(peaks) < MAX_PEAKS and all(d @ d > 1 for d in apart):
-            regular = peak.kind == "regular"
+        regular = peak.kind == "regular"
+        has_room = regular or len(peaks) < MOST_IRREGULAR
+        if usable and has_room and all(d @ d > 1 for d in apart):
             axes = peak.axes if regular else np.diag(widths(surface, peak))
             # Of the many axes for one covariance, these are unique.
             triangle = np.linalg.qr(axes.T).R.T
             peaks.append(replace(peak, axes=triangle * np.sign(triangle.diagonal())))
-    return [peak for peak in peaks if log_mass(peak) > max(map(log_mass, peaks)) - 16]
+    shares = softmax([log_mass(peak) for peak in peaks]) if peaks else np.empty(0)
+    if np.sort(shares)[:-MAX_PEAKS].sum() > 1e-5:
+        raise InferenceError(
+            f"The posterior has more than {MAX_PEAKS} separate peaks, which is past "
+            "the limit. Keep an angle or a period to one range with its prior, and put "
+            "a mixture's parts in order, as in mu2 = mu1 + gap with a positive gap."
+        )
+    least = max(
+        1e-7 * shares.max(initial=0), np.sort(shares)[:-MAX_PEAKS].max(initial=0)
+    )
+    return [peak for peak, share in zip(peaks, shares, strict=True) if share > least]

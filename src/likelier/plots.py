@@ -111,8 +111,8 @@ def _panels(
     panels = np.ravel(ax)
     if len(panels) < len(names):
         raise InferenceError(
-            f"There are {len(names)} parameters but {len(panels)} axes. Name one, as "
-            f"in plot({names[0]!r}, ax=ax), or pass axes for each."
+            f"There are {len(names)} parameters but axes for {len(panels)}. Name one, "
+            f"as in plot({names[0]!r}, ax=ax), or pass axes for each."
         )
     for each, panel in zip(names, panels, strict=False):
         draw(each, panel)

@@ -142,8 +142,9 @@ class Posterior(Tabular):
             result = values(x)
         defined = ~np.isnan(result)
         if (share := weights[~defined].sum() / weights.sum()) > 1e-6:
+            percent = rounded(100 * share, min(100 * share, 10))
             raise InferenceError(
-                f"The quantity is not a number over {100 * share:.2g}% of the "
+                f"The quantity is not a number over {percent}% of the "
                 "posterior. Look for the log or root of a negative value."
             )
         return result[defined], weights[defined]

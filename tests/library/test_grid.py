@@ -360,3 +360,14 @@ def test_a_banana_is_not_costly_one_point_at_a_time():
     posterior = lk.grid(loglik, {"x": stats.norm(), "y": stats.norm(0, 30)})
     assert_marginal(posterior, "x", stats.norm())
     assert len(calls) < 100_000
+
+
+def test_many_peaks_are_all_kept_or_else_refused():
+    def loglik(angle):
+        return 20 * np.cos(angle)
+
+    # The repeats are so close together that they leave the prior's SD as it is.
+    posterior = lk.grid(loglik, {"angle": stats.norm(0, 30)})
+    assert posterior.sd["angle"] == approx(30, abs=0.03)
+    with pytest.raises(lk.InferenceError, match="separate peaks"):
+        lk.grid(loglik, {"angle": stats.norm(0, 100)})
