@@ -1,26 +1,24 @@
 """Likelihood and Bayesian inference from one log-likelihood function.
 
-To read the source, start with a verb and follow it down:
+To read the source, take the packages in this order. Each begins with a map, which
+separates the ordinary case from the safeguards around it.
 
-- `mle`: `fitting`, then `search`, `ascent` and `climbing` for the maximum, and
-  `fit`, `intervals` and `profiles` for what is done with it.
-- `grid`: `gridding`, then `target` and `patches`.
-- `mcmc`: `sampling`, then `target`, `sampler` and `mixture`.
-
-All three call the reader's function through `likelihood`, and work on the free
-scale of `scales`.
+1. `model` calls the reader's function.
+2. `terrain` climbs to a peak.
+3. `maximum` is `mle`, and `profiling` gives its intervals.
+4. `bayes` is what `grids` (for `grid`) and `chains` (for `mcmc`) share.
 """
 
-from likelier.comparison import Comparison, LikelihoodRatioTest, compare, lrt
+from likelier.bayes.posterior import Posterior
+from likelier.bayes.priors import beta_prior, gamma_prior
+from likelier.chains.diagnostics import ess, rhat
+from likelier.chains.sampling import SampledPosterior, mcmc
 from likelier.datasets import load
-from likelier.diagnostics import ess, rhat
 from likelier.errors import InferenceError
-from likelier.fit import Fit
-from likelier.fitting import mle
-from likelier.gridding import grid
-from likelier.posterior import Posterior
-from likelier.priors import beta_prior, gamma_prior
-from likelier.sampling import SampledPosterior, mcmc
+from likelier.grids.gridding import grid
+from likelier.maximum.comparison import Comparison, LikelihoodRatioTest, compare, lrt
+from likelier.maximum.fit import Fit
+from likelier.maximum.fitting import mle
 
 __all__ = [
     "Comparison",

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.ndimage import gaussian_filter1d
 
+from likelier.bayes.posterior import Posterior, Values
 from likelier.errors import Array, InferenceError, check_choice
-from likelier.fit import Fit
-from likelier.intervals import z_score
-from likelier.posterior import Posterior, Values
+from likelier.maximum.fit import Fit
+from likelier.profiling.intervals import z_score
 
 
 def plot_profiles(fit: Fit, name: str | None, ax: Any) -> Any:

@@ -7,8 +7,8 @@ from pytest import approx
 from scipy import special, stats
 
 import likelier as lk
-from likelier.mixture import Mixture
-from likelier.pool import Pool
+from likelier.bayes.mixture import Mixture
+from likelier.chains.pool import Pool
 
 
 def bat_draws(rng):
