@@ -45,4 +45,25 @@ def fish_growth():
     return curve(mean, rng.normal(mean(80, 0.25, -0.5), 4), priors, [70, 0.5, 0, 5])
 
 
-HELD_OUT = [seed_germination, lifespans, fish_growth]
+def occupancy():
+    rng = np.random.default_rng(4)
+    y = rng.binomial(4, 0.4, 60) * (rng.random(60) < 0.6)
+    return Model(
+        lambda psi, p: np.log(psi * stats.binom.pmf(y, 4, p) + (1 - psi) * (y == 0)),
+        {"psi": stats.uniform(0, 1), "p": stats.uniform(0, 1)},
+        [0.5, 0.5],
+        lambda pm, psi, p: pm.ZeroInflatedBinomial("y", psi, 4, p, observed=y),
+    )
+
+
+def many_counts():
+    y = np.random.default_rng(5).poisson(5, 2000)
+    return Model(
+        lambda rate: stats.poisson.logpmf(y, rate),
+        {"rate": stats.halfnorm(0, 50)},
+        [3],
+        lambda pm, rate: pm.Poisson("y", rate, observed=y),
+    )
+
+
+HELD_OUT = [seed_germination, lifespans, fish_growth, occupancy, many_counts]

@@ -16,9 +16,13 @@ import likelier as lk
 
 
 def timed(run, *arguments):
-    began = time.process_time()
-    answer = run(*arguments)
-    return time.process_time() - began, answer
+    """The median time of as many repeats as fit in a twentieth of a second."""
+    times = []
+    while sum(times) < 0.05:
+        began = time.process_time()
+        answer = run(*arguments)
+        times.append(time.process_time() - began)
+    return statistics.median(times), answer
 
 
 def milliseconds(run, seeds):

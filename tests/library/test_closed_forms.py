@@ -114,3 +114,17 @@ def test_events_and_derived_quantities(verb):
     assert posterior.interval(lambda a, b: a - b, level=0.8) == approx(
         gap.interval(0.8), abs=0.001 * slack**1.4
     )
+
+
+@pytest.mark.parametrize("n", [300, 5000, 200_000])
+@pytest.mark.parametrize("rate", [0.01, 7])
+def test_a_rate_from_many_counts(n, rate):
+    y = np.random.default_rng(n).poisson(rate, n)
+    total, mean = y.sum(), y.mean()
+    fit = lk.mle(
+        lambda m: stats.poisson.logpmf(y, m), {"m": 1}, bounds={"m": (0, None)}
+    )
+    se = mean / total**0.5
+    ends = crossings(lambda m: total * np.log(m) - n * m, mean / 1000, mean, 20 * mean)
+    found = fit.estimate["m"], fit.se["m"], *fit.interval("m")
+    assert found == approx((mean, se, *ends), abs=1e-4 * se)

@@ -7,6 +7,7 @@ is left to `search`.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from math import acos
 
 import numpy as np
@@ -23,7 +24,6 @@ CLOSE, FAR = 25, 20  # points under the polynomial, and on each side of it
 _NODES = chebyshev.chebpts2(CLOSE)
 _SIDES = np.pad(_NODES, FAR, "edge")
 _OUTWARD = np.pad(np.zeros(CLOSE), FAR, "linear_ramp", end_values=1)
-_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, CLOSE - 1))
 _DERIVATIVE = np.pad(chebyshev.chebder(np.eye(CLOSE)), [(0, 1), (0, 0)])
 _ORDERS = np.arange(float(CLOSE))
 
@@ -56,13 +56,14 @@ class Curve:
         return np.array([[self.centre + self.span * u] for u in (low, high)])
 
 
-def draw_curve(surface: Surface, start: float) -> Curve | None:
+def draw_curve(surface: Surface, start: float, costly: bool) -> Curve | None:
     """Zoom in on the only peak, or give None if the curve is not that simple."""
     is_log, unit = surface.bounded[0], max(abs(start), surface.typical[0])
     centre, span = start, 1.0 if is_log else unit / 2
-    for _ in range(5):
+    skip = 4 if costly else 1  # use every fourth point until the peak is found
+    for _ in range(7):
         far = max(8, 2 * span) if is_log else max(100 * span, 2 * unit)
-        z = centre + span * _SIDES * (far / span) ** _OUTWARD
+        z = (centre + span * _SIDES * (far / span) ** _OUTWARD)[::skip]
         heights = surface(z[:, None])
         top = int(heights.argmax())
         if not _is_one_hill(heights, top):
@@ -70,7 +71,10 @@ def draw_curve(surface: Surface, start: float) -> Curve | None:
         around = slice(top - 1, top + 2)
         guess, se = _parabola(z[around].tolist(), heights[around].tolist())
         if abs(guess - centre) < span / 6 and 0.8 < SPAN * se / span < 1.25:
-            return _polynomial(centre, span, heights[FAR:-FAR])
+            close = heights[FAR // skip : -FAR // skip]
+            if (curve := _polynomial(centre, span, close)) or skip == 1:
+                return curve
+            skip //= 2
         centre, span = guess, SPAN * se
     return None
 
@@ -97,9 +101,9 @@ def _parabola(z: list[float], heights: list[float]) -> tuple[float, float]:
 
 
 def _polynomial(centre: float, span: float, heights: Array) -> Curve | None:
-    series = _TO_SERIES @ heights
+    series = _to_series(len(heights)) @ heights
     # A corner or rounding noise keeps the last terms from dying away.
-    noise = float(abs(series[-4:]).max())
+    noise = float(abs(series[len(heights) - 4 :]).max())
     slope = _DERIVATIVE @ series
     top = _solve(slope, 0, 0)
     if not (noise < 1e-8 and abs(top) < 0.3):
@@ -108,6 +112,13 @@ def _polynomial(centre: float, span: float, heights: Array) -> Curve | None:
     z, axes = np.array([centre + span * top]), np.array([[se]])
     peak = Peak(z, _at(top, series), noise, axes, True, "regular")
     return Curve(centre, span, series, peak)
+
+
+@cache
+def _to_series(count: int) -> Array:
+    """The matrix that turns heights at so many nodes into a series of full length."""
+    inverse = np.linalg.inv(chebyshev.chebvander(chebyshev.chebpts2(count), count - 1))
+    return np.pad(inverse, [(0, CLOSE - count), (0, 0)])
 
 
 def _solve(series: Array, level: float, u: float) -> float:

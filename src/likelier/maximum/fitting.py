@@ -168,7 +168,7 @@ def _maximise(
     if len(start) == 1 and likelihood.begin(start):
         z = scale.free(start)
         surface = surface_of(likelihood, scale, z, typical)
-        if curve := draw_curve(surface, float(z[0])):
+        if curve := draw_curve(surface, float(z[0]), (likelihood.n or 1) > 250):
             for edge, height in curve.edges:
                 likelihood.anchor(scale.natural(edge), height)
             return Summit.plain(surface, curve.peak), curve

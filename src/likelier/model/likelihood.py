@@ -24,7 +24,7 @@ BATCH_SECONDS = 0.05  # also bounds arrays that the function builds out of sight
 
 # Once it has freed one large block, the C allocator keeps its memory from batch
 # to batch. Otherwise fetching that memory anew can cost as much as the arithmetic.
-np.empty(2_000_000)
+np.empty(4_100_000)
 
 T = TypeVar("T")
 

@@ -47,7 +47,7 @@ def solve_ends(
         falls = peak.height - heights
         step, hessian, normal = _newton_step(falls, values, radius, leg, k)
         length = np.sqrt((step**2).sum(axis=1))
-        u[going] += np.nan_to_num(step / np.maximum(length / 1.5, 1)[:, None])
+        u[going] += step / np.maximum(length / 1.5, 1)[:, None]
         done = length < 2e-3 * radius
         if done.any():
             is_end = _is_crest(hessian[done], normal[done]) & (values[done, 0] > 0)

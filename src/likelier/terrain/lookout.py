@@ -91,14 +91,16 @@ def is_kinked(surface: Surface, peak: Peak) -> bool:
         way = widths(surface, peak)
     for count in 17, 257:
         heights = surface(peak.z + np.linspace(-2.5, 2.5, count)[:, None] * way)
-        fine, coarse = (
-            np.max(sixth, where=sixth < np.inf, initial=0)
-            for sixth in (abs(np.diff(heights, 6)), abs(np.diff(heights[::2], 6)))
-        )
+        fine, coarse = _sixth_difference(heights), _sixth_difference(heights[::2])
         noise = peak.noise + surface.grain * abs(peak.height) / 10
         if fine < 1e-5 + 300 * noise or coarse > 10 * fine:
             return False
     return True
+
+
+def _sixth_difference(heights: Array) -> float:
+    sizes = abs(np.convolve(heights, [1, -6, 15, -20, 15, -6, 1], "valid"))
+    return sizes.max(where=sizes < np.inf, initial=0)
 
 
 def is_needle(surface: Surface, peak: Peak, broad: Peak) -> bool:
