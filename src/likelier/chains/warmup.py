@@ -35,19 +35,20 @@ class Warmup:
     def pools(self) -> Iterator[Pool]:
         """Ever larger trials, each of a mixture that has learnt from the last."""
         size = 800.0 + 200 * self.k
-        if bell := _bell(self.target, self.core, self.rng):
-            proposal = Mixture.blend(
-                [(1 - TAILS / 2, bell), (TAILS / 2, self._heavy_tails())]
-            )
-        else:
-            proposal = self._proposal()
+        bell = _bell(self.target, self.core, self.rng)
+        proposal = (
+            self._insured(bell, TAILS / 2) if bell else self._insured(self.core, TAILS)
+        )
         while True:
             pool = Pool.of(self.target, proposal, size, self.rng)
             self._rounds += 1
             self._best_efficiency = max(self._best_efficiency, pool.efficiency())
             yield pool
             self._learn_from(pool)
-            proposal, size = self._proposal(), min(1.4 * size, LARGEST_TRIAL)
+            proposal, size = (
+                self._insured(self.core, TAILS),
+                min(1.4 * size, LARGEST_TRIAL),
+            )
 
     def leaves_gaps(self, pool: Pool, ess: float) -> bool:
         """Is anything missing that is worth half a Monte Carlo standard error?
@@ -61,17 +62,17 @@ class Warmup:
         self._send_scouts(pool)
         return missed(pool, self.outposts[-1], self.rng) > 0.5 / np.sqrt(ess)
 
-    def _proposal(self) -> Mixture:
+    def _insured(self, core: Mixture, tails: float) -> Mixture:
         """The core, with insurance. Each new outpost takes a little from the rest."""
         # Near its bound a parameter often stops mattering, which gives it a long tail.
         # So each has a part that is four times as wide in that parameter alone.
-        middle, cov = self.core.moments()
+        middle, cov = core.moments()
         long_tails = [
             Mixture.single(middle, cov * (1 + 15 * np.diag(axis)), df=20)
             for axis in np.eye(self.k)[self.target.scale.bounded]
         ]
         return Mixture.blend(
-            [(1 - TAILS, self.core), (TAILS, self._heavy_tails())]
+            [(1 - tails, core), (tails, self._heavy_tails())]
             + [(0.08 / len(long_tails), each) for each in long_tails]
             + [(0.3 / len(self.outposts) ** 0.5, each) for each in self.outposts]
         )
