@@ -263,14 +263,14 @@ def test_weights_that_can_go_negative_still_give_the_peak_near_the_start():
     assert fit.loglik == approx(Oracle(loglik, truth).loglik, abs=1e-5)
 
 
-@pytest.mark.parametrize("rate", [0.1, -0.25])
+@pytest.mark.parametrize(("first", "rate"), [(20, 0.1), (80, -0.25), (300, 0.003)])
 @pytest.mark.parametrize("bounds", [None, {"a": POSITIVE}])
-def test_exponential_growth_against_calendar_years(rate, bounds):
+def test_exponential_growth_against_calendar_years(first, rate, bounds):
     year = np.arange(2001, 2011)
-    y = np.random.default_rng(0).poisson(30 * np.exp(rate * (year - 2005)))
+    y = np.random.default_rng(0).poisson(first * np.exp(rate * (year - 2001)))
     centred = Oracle(
         lambda a, r: stats.poisson.logpmf(y, a * np.exp(r * (year - 2005))),
-        {"a": 30, "r": rate},
+        {"a": first, "r": rate},
     )
     fit = lk.mle(
         lambda a, r: stats.poisson.logpmf(y, a * np.exp(r * year)),
@@ -279,5 +279,19 @@ def test_exponential_growth_against_calendar_years(rate, bounds):
     )
     se = centred.se["r"]
     assert fit.loglik == approx(centred.loglik, abs=1e-5)
+    assert fit.se["r"] == approx(se, rel=0.005)
+    assert fit.interval("r") == approx(centred.interval("r"), abs=0.01 * se)
+
+
+def test_a_small_trend_can_change_sign_although_its_multiplier_cannot():
+    year, y = np.arange(2001, 2011), [8, 10, 15, 12, 5, 9, 10, 9, 10, 10]
+    centred = Oracle(
+        lambda a, r: stats.poisson.logpmf(y, a * np.exp(r * (year - 2005))),
+        {"a": 10, "r": -0.01},
+    )
+    fit = lk.mle(
+        lambda a, r: stats.poisson.logpmf(y, a * np.exp(r * year)), {"a": 10, "r": 0}
+    )
+    se = centred.se["r"]
     assert fit.se["r"] == approx(se, rel=0.005)
     assert fit.interval("r") == approx(centred.interval("r"), abs=0.01 * se)

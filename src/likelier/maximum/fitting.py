@@ -24,6 +24,7 @@ from likelier.model.likelihood import Likelihood
 from likelier.model.scales import Scale
 from likelier.profiling.intervals import Intervals
 from likelier.results import ByName, by_name, read_only
+from likelier.terrain.dragging import Spring, coordinate, drag
 from likelier.terrain.lookout import scattered
 from likelier.terrain.opening import surface_of, try_out
 from likelier.terrain.surface import Surface
@@ -182,17 +183,33 @@ def _on_logs_if_better(
 ) -> tuple[Scale, Summit]:
     """A multiplier far from its start, as in a * exp(r * year), needs a log scale."""
     x, surface = scale.natural(summit.peak.z), summit.surface
-    far = abs(np.log10(abs(x) / surface.typical)) > 6
+    far = abs(np.log10(abs(x) / surface.typical)) > 2
     extreme = far & (x != 0) & ~scale.bounded & (summit.limit == 0)
-    if not extreme.any():
-        return scale, summit
-    low = np.where(extreme & (x > 0), 0, scale.low)
-    high = np.where(extreme & (x < 0), 0, scale.high)
-    logged = Scale(list(zip(low, high, strict=True)))
-    z = logged.free(logged.inside(x))
-    again = find_summit(surface_of(likelihood, logged, z, surface.typical), logged, z)
-    is_better = again.is_smooth and again.peak.height > summit.peak.height - 1e-5
-    return (logged, again) if is_better else (scale, summit)
+    while extreme.any():
+        low = np.where(extreme & (x > 0), 0, scale.low)
+        high = np.where(extreme & (x < 0), 0, scale.high)
+        logged = Scale(list(zip(low, high, strict=True)))
+        z = logged.free(logged.inside(x))
+        ground = surface_of(likelihood, logged, z, surface.typical)
+        again = find_summit(ground, logged, z)
+        if not (again.is_smooth and again.peak.height > summit.peak.height - 1e-5):
+            break
+        # A log scale would cut short the interval of a parameter that could be 0.
+        chosen = np.flatnonzero(extreme).tolist()
+        unsafe = [i for i in chosen if _could_vanish(again, i, np.sign(x[i]))]
+        if not unsafe:
+            return logged, again
+        extreme[unsafe] = False
+    return scale, summit
+
+
+def _could_vanish(summit: Summit, i: int, sign: float) -> bool:
+    peak = summit.peak
+    error = float(np.linalg.norm(peak.axes[i]))
+    spring = Spring(
+        coordinate(i), peak.z[i] - sign * (5 + 4 * error), min(error, 1) / 10
+    )
+    return drag(summit.surface, spring, peak.z[None]).height > peak.height - 4
 
 
 def _evaluate(likelihood: Likelihood, n: int | None) -> Fit:

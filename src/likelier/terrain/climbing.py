@@ -200,23 +200,24 @@ class _Party:
             kind: Kind = "level" if smooth else "rough"
             if runaway[i] or not stopped[i]:
                 kind = "runaway" if runaway[i] else "unfinished"
-            curved = bool(kind == "level" and resolved[i] and most < 1.2)
+            curved = bool(kind == "level" and resolved[i] and 0.9 < least <= most < 1.2)
             kind = "regular" if curved and self.length[i, 0] < 30 else kind
             # Two lengths of leg let us extrapolate to a leg of no length.
-            axes = self.axes[i] / (np.sqrt(1 - (bend - 1) / 99) if curved else 1)
+            axes = self.axes[i] / (np.sqrt(1 - (bend[1] - 1) / 99) if curved else 1)
             found = tops[i], float(height), float(self.noise[i]), axes
             peaks[self.index[i]] = Peak(*found, curved, kind, self.saddles[i] <= 3)
         return peaks
 
     def _second_look(self, tops: Array, rows: Array) -> tuple[Array, Array]:
-        """Heights, and the curvature over ten legs as a share of that expected.
+        """Heights, and the curvature over 3 and 10 legs as a share of that expected.
 
         The share is 1 on a round summit, small at a corner, and large on a ridge
-        that bends away from a straight line.
+        that bends away from a straight line. One length alone could give 1 by luck.
         """
-        k, legs = tops.shape[1], 10 * self._legs()[rows]
-        moves = stencil(k, crossed=False)[0] @ (self.axes[rows] * legs[:, None]).mT
-        heights = self.surface(tops[rows, None] + moves)
-        drops = 2 * heights[:, :1] - heights[:, 1 : k + 1] - heights[:, k + 1 :]
-        too_faint = legs**2 < 1e4 * self.noise[rows, None]
+        k, legs = tops.shape[1], self._legs()[rows, None] * np.array([[3], [10]])
+        moves = (self.axes[rows].mT[:, None] * legs[..., None]).reshape(-1, 2 * k, k)
+        offsets = np.hstack([0 * moves[:, :1], moves, -moves])
+        heights = self.surface(tops[rows, None] + offsets)
+        drops = (heights[:, :1] - heights[:, 1:]).reshape(-1, 2, 2, k).sum(axis=1)
+        too_faint = legs**2 < 1e4 * self.noise[rows, None, None]
         return heights[:, 0], np.where(too_faint & (drops < 1e-3), 1, drops / legs**2)
