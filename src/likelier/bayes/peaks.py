@@ -7,7 +7,7 @@ import numpy as np
 
 from likelier.errors import Array, InferenceError
 from likelier.terrain.ascent import ascend
-from likelier.terrain.climbing import Peak, climb
+from likelier.terrain.climbing import LONGEST_STEP, Peak, climb
 from likelier.terrain.lookout import bumps
 from likelier.terrain.slices import widths
 from likelier.terrain.surface import Surface
@@ -85,7 +85,7 @@ def _astray(surface: Surface, z: Array, peak: Peak) -> Array:
 def _rivals(surface: Surface, seeds: Array, peak: Peak) -> list[Peak]:
     """Climb in stages, dropping the seeds that turn out to lead to the known peak."""
     # Short steps at first keep a seed inside the basin of a narrow peak.
-    longest = 1.0 if len(peak.z) <= 3 else 16.0
+    longest = 1.0 if len(peak.z) <= 3 else LONGEST_STEP
     for rounds in (3, 6):
         if len(seeds):
             ends = climb(surface, seeds, None, ROUGHLY, rounds, longest)

@@ -205,7 +205,7 @@ def _on_logs_if_better(
 
 def _could_vanish(summit: Summit, i: int, sign: float) -> bool:
     peak = summit.peak
-    error = float(np.linalg.norm(peak.axes[i]))
+    error = float(peak.errors[i])
     spring = Spring(
         coordinate(i), peak.z[i] - sign * (5 + 4 * error), min(error, 1) / 10
     )

@@ -9,15 +9,11 @@ from likelier.terrain.surface import Surface
 
 
 def ascend(
-    surface: Surface,
-    starts: Array,
-    axes: Array | None = None,
-    tolerance: float = 1e-10,
-    leaps: int = 100,
+    surface: Surface, starts: Array, tolerance: float = 1e-10, leaps: int = 100
 ) -> Peak:
     """The best peak above `starts`, smooth or not, and not made by rounding error."""
     while True:
-        peak = follow(surface, starts, axes, tolerance, leaps)
+        peak = follow(surface, starts, None, tolerance, leaps)
         if peak.kind == "regular":
             return peak
         if not surface.fence_off(peak.z):

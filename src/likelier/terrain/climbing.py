@@ -47,6 +47,11 @@ class Peak:
     direct: bool = True
 
     @property
+    def errors(self) -> Array:
+        """Each coordinate's standard error."""
+        return np.linalg.norm(self.axes, axis=1)
+
+    @property
     def is_top(self) -> bool:
         return self.kind not in ("unfinished", "runaway")
 

@@ -52,7 +52,7 @@ def neighbours(surface: Surface, peak: Peak, count: int) -> Array:
 
 def down_the_ridges(surface: Surface, peak: Peak) -> list[Array]:
     """Points on the profiles of roughly known ratios, which often pass other peaks."""
-    errors = np.sqrt((peak.axes**2).sum(axis=1)) * surface.bounded
+    errors = peak.errors * surface.bounded
     points = []
     for i in [i for i in np.argsort(-errors)[:3] if errors[i] > 0.35]:
         for goal in peak.z[i] + errors[i] * np.array([-3, -1.5, 1.5, 3]):
@@ -85,7 +85,7 @@ def is_kinked(surface: Surface, peak: Peak) -> bool:
         return peak.kind == "rough"
     if peak.curved:
         # Every coordinate moves by its own standard error, along any ridge.
-        errors = np.sqrt((peak.axes**2).sum(axis=1))
+        errors = peak.errors
         way = np.copysign(errors, peak.axes @ peak.axes[errors.argmax()])
     else:
         way = widths(surface, peak)
@@ -111,7 +111,6 @@ def is_needle(surface: Surface, peak: Peak, broad: Peak) -> bool:
     if not (len(peak.z) > 2 and broad.curved and broad.axes.shape == peak.axes.shape):
         return False
     sizes = np.where(surface.bounded, np.exp(peak.z - broad.z), abs(peak.z / broad.z))
-    errors = [np.linalg.norm(each.axes, axis=1) for each in (broad, peak)]
-    narrower = np.max(errors[0] / errors[1])
+    narrower = float(np.max(broad.errors / peak.errors))
     has_shrunk = sizes.min() < 1 / 5 and narrower > 8
     return has_shrunk and peak.height - broad.height < 3 * np.log(narrower)

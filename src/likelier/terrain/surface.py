@@ -141,10 +141,6 @@ class Surface:
         """Points a hair's breadth from each point, ending with the point itself."""
         return z[..., None, :] * (1 + self.grain * _JITTER[:, None])
 
-    def noise(self, z: Array) -> Array:
-        """The rounding error in the height at each point."""
-        return noise_in(self(self.jittered(z)))
-
     def along_axes(self, z: Array, distances: Array) -> tuple[Array, Array]:
         """Points and heights as each coordinate moves alone, down then up.
 
