@@ -100,8 +100,8 @@ STOPPED = {
     "xls": (b"\xd0\xcf\x11\xe0\xa1", "workbook. Export it as CSV"),
     "cp1252": (TIDY.encode("cp1252"), "byte 0xce.*check encoding"),
     "UTF-16": (TIDY.encode("utf-16"), "byte 0xff.*check encoding"),
-    "semicolons": (SEMICOLONS, "check sep"),
-    "tabs": (TIDY.replace(",", "\t"), "Need one 'region'.*check sep"),
+    "semicolons": (SEMICOLONS, "check .*sep"),
+    "tabs": (TIDY.replace(",", "\t"), "Need one 'region'.*check .*sep"),
     "title": ("Survey\n" + TIDY, "Expected 1 fields.*skiprows"),
     "padded title": ("Survey,,\n" + TIDY, "'Survey'.*skiprows"),
     "blank first row": ("\n" + TIDY, "skiprows"),
@@ -114,7 +114,7 @@ STOPPED = {
     "cell left out": (TIDY.replace("3750,a", "12"), "Row 2 has .*too few cells"),
     "value under no heading": (
         "region,mass,,\nNA,3,750,\nÎle,39.5,,\nEU,,,\n",
-        "Row 2 has .*'750'.*no heading",
+        "Row 2 has '750'.*no heading",
     ),
     "totals": (TOTALLED, "4 records, not 3.*total"),
     "units": (TIDY.replace("note\n", "note\n,g,\n"), "4 records, not 3"),
@@ -154,8 +154,8 @@ def test_rows_are_numbered_as_in_the_spreadsheet(read):
         ("1,5E-03", COMMA, 0.0015),
         ("-999", {"missing": [-999]}, np.nan),
         ("99.0", {"missing": ["NA", "99"]}, np.nan),
-        ("99,90", {**COMMA, "missing": ["99,9"]}, np.nan),
-        ("9", {"missing": "99"}, 9),
+        ("99,90", {**COMMA, "missing": [99.9]}, np.nan),
+        ("99,9", {**COMMA, "missing": ["99,9"]}, np.nan),
         ("", {}, np.nan),
     ],
 )
@@ -164,9 +164,9 @@ def test_a_number_is_read_as_declared(recipe, column, cell, style, value):
     np.testing.assert_array_equal(values, [value])
 
 
-def test_one_sure_decimal_mark_settles_the_column(recipe, column):
-    values = recipe["numbers"](column("3.750", "39.5"), 0, 10_000)
-    assert values.tolist() == [3.75, 39.5]
+def test_a_code_outside_a_list_is_not_split_into_digits(recipe, column):
+    with pytest.raises(TypeError, match="list"):
+        recipe["numbers"](column("9"), 0, 100, missing="99")
 
 
 @pytest.mark.parametrize(
