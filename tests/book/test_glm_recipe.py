@@ -103,6 +103,7 @@ def test_the_salamanders_match_r(page):
     assert_matches_r(model.fit, "salamander_taxon_by_mined")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("size", "scale"), [(2, 1e-5), (3, 1e6), (200, 1)])
 def test_normal_contrasts_are_t_intervals(size, scale):
     raw = experiment(size).assign(y=lambda table: scale * (50 + table["y"]))
@@ -126,6 +127,7 @@ def test_the_test_is_anova(page):
         page["compare_with"](model, "y ~ soil")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["gamma", "negbin", "poisson", "bernoulli"])
 def test_other_families_give_ratios_of_cell_means_or_odds(family):
     raw = experiment(40, family)
@@ -138,6 +140,7 @@ def test_other_families_give_ratios_of_cell_means_or_odds(family):
         assert row.estimate < row.high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["gamma", "negbin"])
 def test_the_correction_tames_false_alarms_with_three_in_a_cell(page, family):
     rng = np.random.default_rng(1)

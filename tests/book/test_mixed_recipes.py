@@ -23,6 +23,7 @@ IN_R = {
 SITES, SLOPES = "12-sites-and-individuals.md", "17-mixed-models-in-practice.md"
 COUNTS = ["seal = ", "def loglik", "by_site = "]
 RECIPE = ["def t_level", "def fit_slopes", "def reml", "def check"]
+Z = np.linspace(-9, 9, 3601)
 
 
 def run(page, markers, **names):
@@ -61,6 +62,7 @@ def test_one_added_line_gives_lme4s_table_from_shuffled_columns():
     np.testing.assert_allclose(table.iloc[:, 1:], expected, atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sites", "visits", "typical"), [(23, 20, 20), (12, 3, 5000), (300, 2, 0.5)]
 )
@@ -80,6 +82,59 @@ def test_counts_of_any_size_with_missed_visits(sites, visits, typical):
         assert fit.se["b1"] == pytest.approx(between, rel=0.02)
 
 
+def areas(terms, site):
+    """Each site's log heights along Z, ready to add up by the trapezoid rule."""
+    totals = pd.DataFrame(terms.T).groupby(site).sum().to_numpy()
+    return totals + special.log_softmax(-(Z**2) / 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("sites", "visits", "typical", "size"),
+    [
+        (4, 3, 5, 2),
+        (12, 3, 5000, 5),
+        (100, 2, 0.5, 1),
+        (8, 40, 20, 3),
+        (12, 4, 10, 1e9),
+    ],
+)
+def test_negative_binomial_sites_agree_with_the_trapezoid_rule(
+    paste, sites, visits, typical, size
+):
+    rng, site = np.random.default_rng(1), np.repeat(np.arange(sites), visits)
+    means = typical * np.exp(rng.normal(size=sites)[site] - site % 2)
+    given = {"count": rng.poisson(rng.gamma(size, means / size)), "mined": site % 2}
+    page = paste(12, ["def negbin_loglik"], site=site, **given)
+    best = page.both_fit.estimate
+    b0, r = best["b0"] + best["sd_b0"] * Z, min(best["size"], 1e9)
+    mu = np.exp(b0[:, None] + best["b1"] * page.mined)
+    heights = areas(stats.nbinom.logpmf(page.count, r, r / (r + mu)), site)
+    exact = special.logsumexp(heights, axis=1).sum()
+    assert page.both_fit.loglik == pytest.approx(exact, abs=2e-4)
+    drawn = page.both.sample(page.both_fit, 4000, rng=1)["b0"]
+    pooled = special.softmax(heights, axis=1) @ b0
+    assert drawn.mean(axis=0) == pytest.approx(pooled[page.both.groups], abs=0.06)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("mice", "b0", "sd"), [(6, 0, 1), (2000, 0, 1), (100, 0, 5)])
+def test_any_number_of_mice(paste, highest, mice, b0, sd):
+    rng = np.random.default_rng(1)
+    caught = rng.binomial(1, special.expit(rng.normal(b0, sd, mice)), (6, mice))
+    table = {f"occasion{i + 1}": row for i, row in enumerate(caught)}
+    page = paste(12, ["def mouse_loglik"], deer_mice=table)
+    tally = np.bincount(page.recaptures, minlength=4)
+
+    def loglik(x):
+        p = special.expit(x[0] + x[1] * Z[:, None])
+        heights = areas(stats.binom.logpmf(range(4), 3, p), np.arange(4))
+        return tally @ special.logsumexp(heights, axis=1)
+
+    assert page.mouse_fit.loglik == pytest.approx(highest(loglik, [0.5, 1]), abs=2e-4)
+
+
+@pytest.mark.slow
 def test_the_tabulated_statistic_is_the_librarys():
     totals, mined = np.array([3, 14, 9, 1, 0, 4]), np.arange(6) >= 3
     by_site = lk.varying(
@@ -93,6 +148,7 @@ def test_the_tabulated_statistic_is_the_librarys():
     assert quick[0] == pytest.approx(test.statistic, abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sites", "total", "sd", "least", "most"),
     [
@@ -143,6 +199,7 @@ def growth(groups, rows, seed, unit=1.0, sd_slope=0.3):
     return pd.DataFrame({"y": y, "t": t, "x": x, "who": [f"n{i}" for i in who]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("groups", "rows", "unit"), [(300, 3, 1), (12, 60, 1e4), (30, 6, 1e-3)]
 )
@@ -152,14 +209,15 @@ def test_slopes_are_recovered_in_any_design_and_units(recipe, groups, rows, unit
     assert_recovers(m.fit, {name: unit * value for name, value in truths.items()})
 
 
+@pytest.mark.slow
 def test_reml_is_the_likelihood_of_the_error_contrasts(recipe):
     m = recipe.fit_slopes("y ~ t * x", growth(10, 5, 2), "t", "who")
     contrasts, same = linalg.null_space(m.X.T), m.index[:, None] == m.index
-    Z = np.column_stack([np.ones_like(m.t), m.t])
+    line = np.column_stack([np.ones_like(m.t), m.t])
 
     def cost(x):
         root = np.array([[x[1], 0], [x[2], x[3]]])
-        V = same * (Z @ root @ root.T @ Z.T) + x[0] ** 2 * np.eye(len(Z))
+        V = same * (line @ root @ root.T @ line.T) + x[0] ** 2 * np.eye(len(line))
         cov = contrasts.T @ V @ contrasts
         return -stats.multivariate_normal.logpdf(m.y @ contrasts, cov=cov)
 
@@ -168,6 +226,7 @@ def test_reml_is_the_likelihood_of_the_error_contrasts(recipe):
     assert found["sd_slope"] == pytest.approx(np.hypot(*x[2:]), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_with_eight_trees_the_interval_is_students(recipe):
     few = recipe.spruce[recipe.spruce["tree"].isin([5, 6, 7, 8, 60, 61, 62, 63])]
     m = recipe.fit_slopes("log_size ~ t * ozone + I(t**2)", few, "t", "tree")
@@ -177,6 +236,7 @@ def test_with_eight_trees_the_interval_is_students(recipe):
     np.testing.assert_allclose(found, exact, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_bootstrap_simulates_the_fitted_covariance(recipe):
     m = recipe.fit_slopes("y ~ t * x", growth(12, 4, 3), "t", "who")
     rng = np.random.default_rng(1)
@@ -185,6 +245,7 @@ def test_the_bootstrap_simulates_the_fitted_covariance(recipe):
     assert fitted.logpdf(m.y) == pytest.approx(m.fit.loglik, abs=0.6)
 
 
+@pytest.mark.slow
 def test_slopes_that_do_not_vary_still_give_a_table(recipe):
     m = recipe.fit_slopes("y ~ t * x", growth(8, 5, 1, sd_slope=0), "t", "who")
     table = pd.DataFrame(m.fit.table(recipe.t_level(8, 6)))
@@ -208,6 +269,7 @@ def test_doubtful_data_stop_the_recipe(recipe, spoil, message):
         recipe.fit_slopes("y ~ t * x", spoil(growth(10, 5, 1)), "t", "who")
 
 
+@pytest.mark.slow
 def test_each_broods_posterior_agrees_with_a_fine_grid():
     page = run(SLOPES, ["upland = "])
     priors = {"b0": stats.norm(1, 2), "sd_b0": stats.halfnorm()}

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import likelier as lk
 from literate.parse import read_page
 from literate.run import lay_out
 from literate.sandbox import capture, fresh_state
@@ -280,6 +281,7 @@ def coverage(low, high):
     return np.mean((low < 1) & (high > 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sd_a", [1, 2, 10])
 @pytest.mark.parametrize("n", [3, 10])
 def test_equal_groups_are_covered_94_times_in_100(recipe, n, sd_a):
@@ -287,6 +289,7 @@ def test_equal_groups_are_covered_94_times_in_100(recipe, n, sd_a):
     assert 0.94 <= coverage(low, high) < 0.97
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sd_a", [0.25, 1, 4])
 def test_3_against_30_is_covered_as_by_welchs_formula(recipe, sd_a):
     a, b = normal_studies(3, 30, sd_a)
@@ -320,3 +323,37 @@ def test_the_swap_widens_the_profile_as_students_t_would(recipe):
     for ratio in ends:
         fall = 2 * (profile(estimate) - profile(ratio))
         assert fall == pytest.approx(cutoff, abs=0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("n_a", "n_b", "mean", "size_a"),
+    [(3, 3, 1000, 2), (3, 30, 1000, 1), (10, 10, 3, 0.5), (20, 20, 1e5, 0.5)],
+)
+def test_the_swap_covers_counts_of_any_size(
+    recipe, monkeypatch, n_a, n_b, mean, size_a
+):
+    rng = np.random.default_rng(1)
+    a = rng.negative_binomial(size_a, size_a / (size_a + mean), (1500, n_a))
+    b = rng.negative_binomial(5, 5 / (5 + mean), (1500, n_b))
+    a, b = a[a.any(axis=1)], b[a.any(axis=1)]
+    levels = []
+
+    def note_level(fit, name, level):
+        levels.append(level)
+        return 0, 0
+
+    monkeypatch.setattr(lk.Fit, "interval", note_level)
+    recipe["negbin_ratio"](a[0], b[0])
+
+    def best(y, means):
+        sizes = np.geomspace(0.03, 3000, 30)[:, None, None]
+        terms = stats.nbinom.logpmf(y, sizes, sizes / (sizes + means[:, None]))
+        return terms.sum(axis=2).max(axis=0)
+
+    # Were the means equal, their best value would lie between the two averages.
+    shared = np.linspace(a.mean(axis=1), b.mean(axis=1), 15)
+    fits = np.array([[best(y, means) for means in shared] for y in [a, b]])
+    d = 2 * (fits[0, 0] + fits[1, -1] - fits.sum(axis=0).max(axis=0))
+    covered = np.mean(stats.chi2.cdf(d, 1) < levels[0])
+    assert 0.94 < covered < 0.99
