@@ -21,7 +21,8 @@ from scipy import optimize, stats
 PAGES = {
     "rebinding": """
         x = 1  # spare
-        y = 2; z = 9
+        y = 2
+        z = 9  # spare
         print(x)  # spare
         ---
         x = y + 1
@@ -60,6 +61,7 @@ PAGES = {
         twin = a.copy()  # spare
         ---
         same += 1
+        same -= 3
         half *= 2
         twin[0] = -1  # spare
         for row in a:
@@ -125,15 +127,11 @@ PAGES = {
         values, log = np.ones(2), []
         def double(array):
             array *= 2
-            return array.sum()
-        def safely(array):
-            array = array.copy()
-            array[0] = 9
         def note():
             log.append(len(log))
         ---
-        size = double(array=values)
-        safely(values)  # spare
+        double(values)
+        size = values.sum()  # spare
         [note() for _ in range(2)]
         ---
         print(values, log)
@@ -262,7 +260,6 @@ PAGES = {
         colour = "C1"  # spare
         ---
         for n in sizes:
-            label = f"µ = {n}"  # spare
             if n == 4:
                 print("é")  # spare
                 continue
@@ -271,7 +268,7 @@ PAGES = {
             elif n < 0:
                 print(n)  # spare
             means.append(n / 2)
-            print(label)  # spare
+            print(f"µ = {n}")  # spare
             plt.plot([0, n], color=colour)  # spare
         plt.show()  # spare
         ---
@@ -295,10 +292,19 @@ PAGES = {
         fig, axes = plt.subplots(1, 2)
         for ax, sample in zip(axes.flat, samples):
             ax.plot(sample + rng.normal())
-            ax.set_title("a")  # spare
+            ax.set_title("a")
         plt.show()  # spare
         ---
         print(rng.normal(), samples)
+        """,
+    "a figure that a later block uses": """
+        figure, (left, right) = plt.subplots(1, 2)
+        left.plot([1, 2])
+        for height in [1, 2]:
+            right.axhline(height)
+        plt.show()  # spare
+        ---
+        print([len(ax.lines) for ax in figure.axes])
         """,
     "branches": """
         x = y = 1
@@ -383,6 +389,7 @@ def test_a_script_reads_like_the_page():
     ]
     assert scripts_with_setup(blocks)[-1] == textwrap.dedent("""\
         # Setup, from earlier on the page
+        import contextlib, io
         import numpy as np
 
         rng = np.random.default_rng(1)  # seeded
@@ -390,7 +397,8 @@ def test_a_script_reads_like_the_page():
         def half(n):
             return n / 2
 
-        half(rng.random())
+        with contextlib.redirect_stdout(io.StringIO()):
+            print(half(rng.random()))
 
         xs = []
         for n in [1, 2]:
@@ -417,7 +425,7 @@ def test_a_block_that_needs_nothing_is_its_own_script():
     assert scripts_with_setup(["x = 1\n", "print(2)\n"]) == ["x = 1\n", "print(2)\n"]
 
 
-def test_a_model_keeps_all_of_its_with_blocks_but_not_its_other_samples():
+def test_a_model_keeps_all_of_its_with_blocks():
     *_, script = scripts_with_setup(
         [
             "import pymc as pm\ny = [1, 2]\n",
@@ -425,7 +433,7 @@ def test_a_model_keeps_all_of_its_with_blocks_but_not_its_other_samples():
             "    mu = pm.Normal('mu')\n"
             "    pm.Normal('y', mu, observed=y)\n",
             "with model:\n    pm.Deterministic('twice', 2 * mu)\n",
-            "with model:\n    prior = pm.sample_prior_predictive()  # spare\n",
+            "with pm.Model() as other:  # spare\n    pm.Normal('nu')\n",
             "with model:\n    trace = pm.sample()\n",
             "with model:\n    pm.compute_log_likelihood(trace)\n",
             "print(trace)\n",
