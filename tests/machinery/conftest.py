@@ -49,7 +49,9 @@ class ScratchBook:
 
     def pytest(self, *arguments):
         """Run pytest in this process; give its exit code and what it printed."""
-        code = pytest.main(["-p", "literate.plugin", "-q", *arguments])
+        # That plugin would search this whole process for garbage, several times.
+        plugins = ["-p", "literate.plugin", "-p", "no:unraisableexception"]
+        code = pytest.main([*plugins, "-q", *arguments])
         return code, self.capsys.readouterr().out
 
     def build(self):

@@ -1,11 +1,13 @@
 """Each untruth, planted in a true page, fails both pytest and the build."""
 
+import re
 import subprocess
 import sys
 
 import pytest
 from mkdocs.exceptions import Abort
 
+# Its figures have no axes, which take most of the time to draw.
 TRUE_PAGE = r"""# Lizards
 
 ```python
@@ -53,20 +55,20 @@ titled = 1
 
 ```python
 logged = np.log(p_hat)
-plt.plot([0, p_hat])
+plt.figtext(0, 0, p_hat)
 plt.show()
 ```
 
-<!-- figure: A line rises to 0.63. -->
+<!-- figure: A label comes to 0.63. -->
 
 ```python
 sizes = [1, 2]
 for size in sizes:
-    plt.bar(0, size)
+    plt.figtext(0, 0, size)
     plt.show()
 ```
 
-<!-- figure: A bar grows. -->
+<!-- figure: A number grows. -->
 <!-- slider: Size = sizes -->
 
 Prose.
@@ -99,11 +101,11 @@ UNTRUTHS = {
     "unchecked in a formula": ("<!--= p_hat**2 -->", "", 16, "Unchecked number"),
     "unchecked in alt text": ("to 0.63", "to 0.65", 52, "Unchecked number 0.65"),
     "check cannot fail": ("= p_hat -->", "= 63 / 100 -->", 15, "could never fail"),
-    "no alt text": ("<!-- figure: A line rises to 0.63. -->", "", 46, "0 <!-- figure"),
-    "empty alt text": ("A line rises to 0.63.", "", 52, "Alt text"),
-    "no figure": ("plt.plot([0, p_hat])", "", 46, "shows 0 figure"),
-    "never shown": ("p_hat])\nplt.show()", "p_hat])", 46, "never shown"),
-    "bad label": ("plt.plot([0, p_hat])", r"plt.title(r'$\no$')", 46, "Unknown"),
+    "no alt text": ("<!-- figure: A label comes to 0.63. -->", "", 46, "0 <!-- figure"),
+    "empty alt text": ("A label comes to 0.63.", "", 52, "Alt text"),
+    "no figure": ("plt.figtext(0, 0, p_hat)", "", 46, "shows 0 figure"),
+    "never shown": ("0, p_hat)\nplt.show()", "0, p_hat)", 46, "never shown"),
+    "bad label": ("plt.figtext(0, 0, p_hat)", r"plt.suptitle(r'$\no$')", 46, "Unknown"),
     "slider values": ("= sizes -->", "= sizes[1:] -->", 54, "2 frame(s)"),
     "fold with no figure": (
         "titled = 1\n```",
@@ -120,9 +122,13 @@ UNTRUTHS = {
 
 
 def plant(name):
-    true, untrue, line, message = UNTRUTHS[name]
+    true, untrue, _, _ = UNTRUTHS[name]
     assert TRUE_PAGE.count(true) == 1
-    return TRUE_PAGE.replace(true, untrue), f"index.md:{line}: ", message
+    return TRUE_PAGE.replace(true, untrue)
+
+
+def file_for(name):
+    return name.replace(" ", "_") + ".md"
 
 
 def test_the_true_page_passes_both(quick_book):
@@ -134,29 +140,40 @@ def test_the_true_page_passes_both(quick_book):
     assert quick_book.article().count("data-block=") == 8
 
 
-@pytest.mark.parametrize("name", UNTRUTHS)
-def test_an_untruth_fails_both(name, quick_book, caplog):
-    page, place, message = plant(name)
-    quick_book.write("docs/index.md", page)
+def unreported(log):
+    """The untruths that `log` does not describe, at their own page and line."""
+    reports = re.split(r"(?=\b\w+\.md:\d+: )", log)
+    return [
+        name
+        for name, (_, _, line, message) in UNTRUTHS.items()
+        if not any(
+            report.startswith(f"{file_for(name)}:{line}: ") and message in report
+            for report in reports
+        )
+    ]
+
+
+def test_each_untruth_fails_both(quick_book, caplog):
+    """Each has a page of its own, in one book, since starting either tool is slow."""
+    for name in UNTRUTHS:
+        quick_book.write(f"docs/{file_for(name)}", plant(name))
 
     code, printed = quick_book.pytest("docs")
     assert code == pytest.ExitCode.TESTS_FAILED
-    assert place in printed
-    assert message in printed
+    assert unreported(printed) == []
 
     with pytest.raises(Abort):
         quick_book.build()
-    assert place in caplog.text
-    assert message in caplog.text
-    assert not (quick_book.folder / "site/index.html").exists()
+    assert unreported(caplog.text) == []
+    assert not list(quick_book.folder.glob("site/**/index.html"))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [None, "wrong output", "warning", "bad TeX"])
 @pytest.mark.parametrize("command", ["pytest -p literate.plugin", "mkdocs build -s"])
 def test_the_real_commands_agree(name, command, scratch_book):
-    page, place, _ = plant(name) if name else (TRUE_PAGE, "", "")
-    scratch_book.write("docs/index.md", page)
+    scratch_book.write("docs/index.md", plant(name) if name else TRUE_PAGE)
+    place = f"index.md:{UNTRUTHS[name][2]}: " if name else ""
     done = subprocess.run(
         [sys.executable, "-m", *command.split()], capture_output=True, text=True
     )
