@@ -35,11 +35,17 @@ def subset_font(characters: frozenset[str]) -> bytes:
     source = importlib.metadata.distribution("ziamath").locate_file(_SOURCE)
     with TTFont(str(source), recalcTimestamp=False) as font:
         _lower_primes(font)
+        _level_subscripts(font)
         subsetter.subset(font)
         font.flavor = "woff2"
         file = io.BytesIO()
         font.save(file)
     return file.getvalue()
+
+
+def _level_subscripts(font: TTFont) -> None:
+    """Browsers would hang a subscript lower on a letter with a tail, such as y or β."""
+    font["MATH"].table.MathConstants.SubscriptBaselineDropMin.Value = -50
 
 
 def _lower_primes(font: TTFont) -> None:

@@ -8,6 +8,8 @@ from axe_playwright_python.sync_playwright import Axe
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
+from literate.maths import to_mathml
+
 pytestmark = pytest.mark.slow
 
 UNFOLD = """async () => {
@@ -101,6 +103,17 @@ def test_on_paper(chapter, visit, location):
     assert int(ink.partition("(")[2].partition(",")[0]) < 80
     assert tab.evaluate(OVERFLOWING) == []
     assert tab.evaluate(CUT_OFF) == []
+
+
+def test_subscripts_are_level_whatever_their_letter(visit):
+    tab = visit("chapters/01-likelihood/")
+    tab.locator("h1").evaluate(
+        "(heading, maths) => (heading.innerHTML = maths)",
+        to_mathml("n_p + y_p", display=False),
+    )
+    tab.evaluate(UNFOLD)
+    plain, tailed = tab.locator("h1 msub > :last-child").all()
+    assert tailed.bounding_box()["y"] == pytest.approx(plain.bounding_box()["y"], abs=1)
 
 
 def test_pale_fills_are_stronger_on_a_dark_page(visit):

@@ -12,6 +12,11 @@ pytestmark = pytest.mark.slow
 # What the browser does as it prints, which `emulate_media` leaves out.
 BEFORE_PRINT = "dispatchEvent(new Event('beforeprint'))"
 
+OUTSIDE_ITS_HEADING = """(links) => links
+  .filter((link) => link.getBoundingClientRect().bottom >
+    link.parentElement.getBoundingClientRect().bottom)
+  .map((link) => link.hash)"""
+
 
 def test_each_exercise_and_problem_has_a_visible_permalink(chapter, visit, location):
     text = chapter.read_text(encoding="utf-8")
@@ -22,6 +27,7 @@ def test_each_exercise_and_problem_has_a_visible_permalink(chapter, visit, locat
     assert [link.get_attribute("href") for link in links.all()] == [
         f"#{name}" for name in names
     ]
+    assert links.evaluate_all(OUTSIDE_ITS_HEADING) == []
     expect(links.last).to_have_css("opacity", "1")
     links.last.click()
     expect(tab.locator(":target + .question")).to_be_in_viewport()
@@ -46,6 +52,14 @@ def test_only_open_solutions_print_and_one_button_opens_them_all(visit):
     assert printed() == solutions.count() > 1
     tab.get_by_role("button", name="Close all solutions").click()
     assert printed() == 0
+
+
+def test_a_closed_aside_leaves_no_empty_box_on_paper(visit):
+    tab = visit("chapters/02-how-sure-are-we/")
+    asides = tab.locator("article > details:not(.success)")
+    expect(asides.first).to_be_visible()
+    tab.emulate_media(media="print")
+    expect(asides.filter(visible=True)).to_have_count(0)
 
 
 def test_a_printed_question_stays_with_its_heading_and_its_code(visit):
