@@ -1,5 +1,7 @@
 """The labs' code, taken from the pages, on other plans and other trees."""
 
+from types import SimpleNamespace
+
 import dendropy
 import numpy as np
 import pytest
@@ -103,3 +105,16 @@ def test_a_table_that_does_not_match_its_tree_stops(lab, last, value, message):
     species = ["s0", "s1", "s2", "s3", "s4", last]
     with pytest.raises(ValueError, match=message):
         lab.fit_line(tree, species, range(6), [3, 1, 4, 1, 5, value])
+
+
+@pytest.mark.parametrize(("n", "unit"), [(5, 1e-6), (200, 1e6)])
+def test_a_surprise_is_the_miss_from_all_the_other_species(paste, n, unit):
+    rng = np.random.default_rng(1)
+    shared = grow_tree(n, 1, 0.3, rng)[1]
+    y, cov = unit * np.linalg.cholesky(shared) @ rng.normal(size=n), unit**2 * shared
+    fit = SimpleNamespace(estimate={"b0": 0, "b1": 0, "sigma2": unit**2, "lam": 1})
+    given = {"phylogenetic": fit, "shared": shared, "lamellae": y, "body": 0}
+    page = paste("b", ["def covariances", "def surprises"], **given)
+    weights = np.linalg.solve(cov[1:, 1:], cov[0, 1:])
+    miss = (y[0] - weights @ y[1:]) / np.sqrt(cov[0, 0] - weights @ cov[0, 1:])
+    assert page.surprise[0] == pytest.approx(miss)

@@ -117,6 +117,14 @@ def test_negative_binomial_sites_agree_with_the_trapezoid_rule(
     assert drawn.mean(axis=0) == pytest.approx(pooled[page.both.groups], abs=0.06)
 
 
+def test_an_infinite_size_is_checked_by_poisson_counts(paste):
+    fit = SimpleNamespace(estimate={"b0": 2, "b1": 0, "size": np.inf, "sd_b0": 0})
+    given = {"belongs": np.eye(6), "streams": range(6), "mined": np.arange(6) % 2}
+    rng = np.random.default_rng(1)
+    counts = paste(12, ["def summarise"], both_fit=fit, rng=rng, **given).replicas
+    assert [counts.mean(), counts.var()] == pytest.approx([np.e**2] * 2, rel=0.02)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("mice", "b0", "sd"), [(6, 0, 1), (2000, 0, 1), (100, 0, 5)])
 def test_any_number_of_mice(paste, highest, mice, b0, sd):
