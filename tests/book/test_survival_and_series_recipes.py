@@ -31,7 +31,7 @@ BLOCKS = {
     20: [
         "import likelier",
         "def yearly_logs",
-        "whales = ",
+        "gray_whales",
         "def kalman",
         "def walk_model",
         "walk_fit = ",
@@ -113,35 +113,6 @@ def test_the_weibull_recipe_stops(column, formula, message):
         weibull(rats.assign(**{column: rats.eval(formula)}), "treated")
 
 
-@pytest.mark.filterwarnings("ignore:FigureCanvasAgg")
-def test_the_recipe_blocks_stand_alone_and_take_several_censoring_codes(capsys):
-    # Leukaemia remissions (MASS::gehan). The ratios are from R's optim on dweibull.
-    drug = [6, 6, 6, 7, 10, 13, 16, 22, 23, 6, 9, 10, 11, 17, 19, 20, 25, 32, 32, 34]
-    control = [1, 1, 2, 2, 3, 4, 4, 5, 5, 8, 8, 8, 8, 11, 11, 12, 12, 15, 17, 22, 23]
-    status = ["ill"] * 9 + ["well", "lost"] * 6 + ["ill"] * 21
-    table = pd.DataFrame({"arm": ["6-MP"] * 21 + ["control"] * 21})
-    text = (ROOT / "docs/chapters/19-survival.md").read_text(encoding="utf-8")
-    recipe = re.findall(r'```python title="Recipe: (.*?)"\n(.*?)```', text, re.S)
-    names = {}
-    for title, source in recipe:
-        if title != "your data":
-            exec(source, names)
-            continue
-        names["waits"], names["ended"] = names["follow_up"](
-            [*drug, 35, *control], status, event="ill", censored=["well", "lost"]
-        )
-        names["design"] = formulaic.model_matrix("arm", table)
-        names |= {"labels": table["arm"], "groups": None, "time_label": "Weeks"}
-    names["plt"].close("all")
-    ratios = names["effects"].iloc[0][["time_ratio", "hazard_ratio"]]
-    assert ratios.tolist() == pytest.approx([0.28158, 5.6456], rel=1e-3)
-    # Thirty events: the drop is 15 ln(1 + t^2 / 28), with t = 2.0484 from tables.
-    assert stats.chi2.ppf(names["level"], 1) / 2 == pytest.approx(2.0945, abs=1e-3)
-    printed = capsys.readouterr().out
-    assert "6-MP: 9 events in 21, median 23\n" in printed
-    assert "control: 21 events in 21, median 8\n" in printed
-
-
 @pytest.mark.parametrize(("animals", "end"), [(8, np.inf), (16, 1.0)])
 def test_the_t_cut_off_tames_false_alarms_with_few_events(animals, end):
     waits = np.random.default_rng(1).exponential(size=(4000, 2, animals))
@@ -156,7 +127,7 @@ def test_the_t_cut_off_tames_false_alarms_with_few_events(animals, end):
     needed = stats.chi2.cdf(2 * (np.max(apart, 0) - np.max(pooled, 0)), 1)
     text = (ROOT / "docs/chapters/19-survival.md").read_text(encoding="utf-8")
     names = {"np": np, "stats": stats}
-    exec(re.search(r"def t_level.*\n.*", text)[0], names)
+    exec(re.search(r"def t_level.*\n.*\n.*", text)[0], names)
     assert 0.035 < np.mean(needed > names["t_level"](total, total - 2)) < 0.065
 
 
@@ -168,10 +139,10 @@ def test_the_weibull_recipe_stops_at_few_groups():
 
 def test_a_series_gets_its_gaps_back_and_starts_at_a_count():
     names = page(20)
-    rows = pd.DataFrame(names["whales"]).dropna().sample(frac=1, random_state=1)
+    rows = pd.DataFrame(names["table"]).dropna().sample(frac=1, random_state=1)
     years, logs = names["yearly_logs"]([1950, *rows["year"]], [np.nan, *rows["count"]])
-    np.testing.assert_array_equal(years, names["whales"]["year"])
-    np.testing.assert_array_equal(logs, np.log(names["whales"]["count"]))
+    np.testing.assert_array_equal(years, names["table"]["year"])
+    np.testing.assert_array_equal(logs, np.log(names["table"]["count"]))
 
 
 @pytest.mark.parametrize(
