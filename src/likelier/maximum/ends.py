@@ -6,14 +6,14 @@ line (Bates and Watts 1988, chapter 6), so two or three steps are usually enough
 An end is returned only when a maximisation with the quantity held there confirms it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import hypot
 
 import numpy as np
 
 from likelier.errors import Array
 from likelier.maximum.profile import ACCURACY, RESTARTS, Profiles, Unverified
-from likelier.maximum.slices import Values, gradient, highest_between
+from likelier.maximum.slices import Values, gradient, highest_between, where_equal
 from likelier.search.derivatives import LOG_UNIT, VISIBLE
 from likelier.search.optimise import MAX_NOISE, NEGLIGIBLE, Optimum
 
@@ -47,8 +47,7 @@ def interval(profiles: Profiles, quantity: Values, drop: float) -> tuple[float, 
             # which is Fieller's problem. So go straight on, and look.
             beyond = _straight_on(profiles, sides[i], ends[i].point, drop)
             if sides[other](beyond.z[None])[0] > ends[other].value:
-                wider = replace(profiles, others=(beyond,))
-                ends[other] = Walk(wider, sides[other], drop).upper_end()
+                ends[other] = Walk(profiles, sides[other], drop).upper_end(beyond)
     return -ends[0].value, ends[1].value
 
 
@@ -77,10 +76,8 @@ class Walk:
         self.cut_off = self.top.value - drop
         self.bend = 12.0  # of the root of the drop; assume the worst until it is seen
 
-    def upper_end(self) -> End:
-        known = (self.top, *self.profiles.others)
-        inside = [point for point in known if point.value > self.cut_off]
-        origin = max(inside, key=lambda point: self._quantity_at(point.z))
+    def upper_end(self, origin: Optimum | None = None) -> End:
+        origin = origin or self._furthest_known()
         for _ in range(RESTARTS):
             end = self._outwards(origin)
             if np.isnan(end.value):
@@ -94,9 +91,18 @@ class Walk:
             origin = better
         raise Unverified
 
+    def _furthest_known(self) -> Optimum:
+        known, home = (self.top, *self.profiles.others), self.profiles.home
+        ignores_limits = self._quantity_at(home) == self._quantity_at(self.top.z)
+        if self.profiles.is_smooth and ignores_limits:
+            return self.top
+        inside = [point for point in known if point.value > self.cut_off]
+        return max(inside, key=lambda point: self._quantity_at(point.z))
+
     def _outwards(self, origin: Optimum) -> End:
         """Follow one branch until it passes the cut-off, or levels off."""
-        path, first = [origin], self._quantity_at(origin.z)
+        path = [origin]
+        first = self.quantity(np.array([origin.z, self.profiles.home])).min()
         while len(path) < MAX_POINTS:
             last, reached = path[-1], self._quantity_at(path[-1].z)
             z = self._next(path, reached)
@@ -110,6 +116,7 @@ class Walk:
                 return End(level, last, is_open=True)
             if self._has_levelled_off(path, z):
                 return End(self._limit(last.z, z - last.z), last, is_open=True)
+            z = self._short_of_noise(last.z, z)
             point = self.profiles.at(self.quantity, z, last, self.cut_off)
             if point.value < self.cut_off or self._is_solved(last, point):
                 value, point = self._close_in(last, point)
@@ -168,7 +175,6 @@ class Walk:
     ) -> tuple[float | None, Optimum]:
         """The end between two points; or None, and a point that is inside after all."""
         before, latest = inside, outside
-        span = self._quantity_at(outside.z) - self._quantity_at(self.top.z)
         for count in range(MAX_POINTS):
             first, second = self._excess(before), self._excess(latest)
             steps = np.divide(second, first - second)
@@ -179,10 +185,11 @@ class Walk:
                 ), latest
             z = self._onward(before, latest, steps)
             low, guess, high = self.quantity(np.array([inside.z, z, outside.z]))
-            if high - low < NEGLIGIBLE / 10 * span:
+            slopes = gradient(self.quantity, inside.z, inside.axes)
+            if high - low < NEGLIGIBLE / 10 * hypot(*slopes):
                 break
             if not low < guess < high or first == np.inf or (count > 4 and count % 2):
-                z = (inside.z + outside.z) / 2  # bisection is slow but sure
+                z = where_equal(self.quantity, (low + high) / 2, inside.z, outside.z)
             before = latest
             latest = self.profiles.at(self.quantity, z, inside, self.cut_off)
             if latest.value > self.cut_off:
@@ -190,7 +197,6 @@ class Walk:
             else:
                 outside = latest
         # The profile seems to jump. Perhaps the outer search only began too far away.
-        slopes = gradient(self.quantity, inside.z, inside.axes)
         z = inside.z + inside.axes @ slopes * 2 * (high - low) / (slopes @ slopes)
         again = self.profiles.at(self.quantity, z, inside)
         if again.value > self.cut_off:
@@ -238,6 +244,16 @@ class Walk:
         distance = float(self.objective.lengths(origin.z, way))
         may_overflow = distance > 0.2 and float(abs(ahead).max()) > OVERFLOW
         return distance > 2 or (may_overflow and self.objective.at(ahead) == -np.inf)
+
+    def _short_of_noise(self, z: Array, ahead: Array) -> Array:
+        """Halve a long step until it ends where the formula still has its digits."""
+        step, tolerable = ahead - z, VISIBLE * max(ACCURACY, self.top.noise)
+        while (
+            self.objective.lengths(z, step) > SHORT / 2
+            and self.objective.noise_at(z + step, step[:, None] / 100) > tolerable
+        ):
+            step /= 2
+        return z + step
 
     def _is_slowing(self, path: list[Optimum]) -> bool:
         earlier, later = abs(np.diff([point.value for point in path[-3:]]))

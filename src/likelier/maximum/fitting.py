@@ -96,7 +96,8 @@ def mle(
         function.check_accuracy(scale.natural(top.z))
         if not maximum.is_usable:
             raise refusal(parameters, scale, maximum)
-        x, value = _at_limits(function, scale, maximum)
+        x, value = scale.natural(top.z), maximum.height()
+        x = np.choose(maximum.limit.astype(int) + 1, [scale.low, x, scale.high])
         cov = _covariance(scale, maximum)
         notes = notes_on(parameters, scale, maximum, x, higher)
     intervals = Intervals(likelihood, scale, maximum, higher)
@@ -178,34 +179,6 @@ def _objective(function: Likelihood, scale: Scale, x: Array) -> tuple[Objective,
     """The log-likelihood on the free scale, and `x` on that scale."""
     z, f = scale.free(scale.inside(x)), partial(on_free_scale, function, scale)
     return Objective.around(f, scale.bounded, z), z
-
-
-def _at_limits(
-    function: Likelihood, scale: Scale, maximum: Maximum
-) -> tuple[Array, float]:
-    """The estimates and their log-likelihood. A search only approaches a limit."""
-    z, value = maximum.top.z, maximum.top.value
-    if not maximum.limit.any():
-        return scale.natural(z), value
-    x = np.select(
-        [maximum.limit < 0, maximum.limit > 0],
-        [scale.low, scale.high],
-        scale.natural(z),
-    )
-    if np.isfinite(x).all() and abs((exact := function(x[None])[0]) - value) < ACCURACY:
-        return x, float(exact)
-    # The last gains shrink geometrically, so Aitken's method can sum the rest. That
-    # holds for wide steps back if they fall as a power, and else for narrow ones.
-    steps = np.outer([1, 2, 3], abs(maximum.limit))
-    for factor in (0.5, 0.93):
-        back = np.where(scale.bounded, z - steps * maximum.limit, z * factor**steps)
-        values = function(scale.natural(back))
-        last, before = -np.diff(values)
-        total = float(values[0] + last**2 / (before - last))
-        is_close = abs(total - value) < ACCURACY + 1e4 * maximum.top.noise
-        if 1.5 * last < before < 10 * last and is_close:
-            return x, total
-    return x, value
 
 
 def _covariance(scale: Scale, maximum: Maximum) -> Array:

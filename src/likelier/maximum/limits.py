@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from likelier.errors import Array
 from likelier.maximum.ends import OVERFLOW
@@ -27,6 +28,7 @@ from likelier.search.optimise import MAX_RESTARTS, NEGLIGIBLE, Optimum, maximise
 
 DOUBTFUL = 0.02  # a smaller part in a flat direction is only rounding
 TRIAL = 0.15  # in reaches: far enough to show a fall, and short of most rounding error
+APPROACH = 12  # points on the way to a limit; any closer and noise would swamp a gain
 MATTERS = (0.05, 1.0)  # drops in log-likelihood at which a parameter is back in play
 
 
@@ -57,6 +59,24 @@ class Maximum:
     def has_errors(self) -> bool:
         """Is there curvature in every direction but those of the limits?"""
         return (~self.top.curved).sum() == np.count_nonzero(self.limit)
+
+    def height(self) -> float:
+        """The log-likelihood at the limits, which a search can only approach.
+
+        On the way there the gains shrink geometrically, in steps of equal size or of
+        equal ratio. Aitken's method sums the rest of them, and is believed where its
+        answers agree best.
+        """
+        home, z = self.profiles.home, self.top.z
+        if not self.limit.any():
+            return self.top.value
+        t = np.linspace(0, 1, APPROACH)[:, None]
+        paths = home + t * (z - home), home * np.where(self.limit, z / home, 1) ** t
+        values = np.array([*map(self.profiles.objective.f, paths)])
+        gains = np.diff(values)
+        totals = values[:, 2:] - np.nan_to_num(gains[:, 1:] ** 2 / np.diff(gains))
+        runs = sliding_window_view(totals, 3, axis=1).reshape(-1, 3)
+        return float(runs[np.nanargmin(np.ptp(runs, axis=1)), 1])
 
 
 def stepped(objective: Objective, top: Optimum) -> Array:
@@ -103,16 +123,30 @@ def _examined(profiles: Profiles) -> Maximum:
                 ways_home.append(profiles.at(coordinate(i), z, top))
                 level[i] = ways_home[-1].value > top.value - NEGLIGIBLE
                 limit[i], home[i] = sign, z[i]
+    if limit.any() and not level.any():
+        top = _holding(profiles.objective, top, limit != 0)
     maximum = Maximum(
-        replace(profiles, home=home, others=tuple(ways_home)), limit, level
+        replace(profiles, top=top, home=home, others=tuple(ways_home)), limit, level
     )
     if top.status == "flat" and not maximum.has_errors:
-        doubts[(limit != 0) | level] = 0
+        doubts = top.doubts(profiles.objective) * (limit == 0) * ~level
         # Several coordinates in one flat direction are a ridge, level or just bent.
         is_shared = (doubts > 10 * DOUBTFUL).sum() > (~top.curved).sum()
         is_ridge = is_shared or _is_on_ridge(profiles, int(doubts.argmax()))
         level |= (doubts > DOUBTFUL) & is_ridge
     return maximum
+
+
+def _holding(objective: Objective, top: Optimum, active: Array) -> Optimum:
+    """Maximise again with the active set held, to measure the rest on their own."""
+    rest = maximise(objective, top.z, objective.axes_at(top.z)[:, ~active])
+    return replace(
+        rest,
+        axes=np.hstack([rest.axes, np.diag(top.errors)[:, active]]),
+        curved=np.append(rest.curved, ~active[active]),
+        noise=max(rest.noise, top.noise),
+        status="flat" if rest.status == "regular" else rest.status,
+    )
 
 
 def _goes_alone(profiles: Profiles, i: int, sign: float) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -51,6 +52,8 @@ class Slice:
         mirror[i] += np.sign(mirror[i])
         turned = axes - np.outer(axes @ mirror, mirror) / abs(mirror[i])
         self.axes = np.delete(turned, i, axis=1)
+        self._z = z
+        self._errors = np.minimum(np.linalg.norm(axes, axis=1), objective.reach(z) / 10)
         self._f, self.objective = objective.f, replace(objective, f=self._values)
 
     def onto(self, z: Array) -> Array:
@@ -59,12 +62,12 @@ class Slice:
         excess = self.quantity(z) - self.level
         if (abs(excess) <= close).all():
             return z
-        z, slope = z.copy(), np.full(len(z), self.slope)
+        z, slope = z.copy(), np.ones(len(z))
         for _ in range(30):
             if not (off := abs(excess) > close).any():
                 break
             move = -excess[off] / slope[off]
-            z[off] += move[:, None] * self.across
+            z[off] += move[:, None] * self._normal
             now = self.quantity(z[off]) - self.level
             slope[off], excess[off] = (now - excess[off]) / move, now
         z[~(abs(excess) <= close)] = np.nan
@@ -86,6 +89,15 @@ class Slice:
             curved=np.append(optimum.curved, True),
         )
 
+    @cached_property
+    def _normal(self) -> Array:
+        """The shortest move that adds 1 to the quantity.
+
+        `across` follows the likelihood's ridge, so a curved slice can bend away from it.
+        """
+        slopes = gradient(self.quantity, self._z, np.diag(self._errors))
+        return self._errors * slopes / (slopes @ slopes)
+
     def _values(self, z: Array) -> Array:
         z = self.onto(z)
         if (found := np.isfinite(z).all(axis=1)).all():
@@ -103,3 +115,8 @@ def highest_between(quantity: Values, start: Array, end: Array) -> Array:
         i = int(values.argmax())
         start, end = line[[max(i - 1, 0), min(i + 1, 20)]]
     return line[i]
+
+
+def where_equal(quantity: Values, level: float, start: Array, end: Array) -> Array:
+    """Where the quantity is nearest to `level` on a line."""
+    return highest_between(lambda z: -abs(quantity(z) - level), start, end)
