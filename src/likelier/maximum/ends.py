@@ -82,8 +82,7 @@ class Walk:
             end = self._outwards(origin)
             if np.isnan(end.value):
                 break
-            is_plain = self.profiles.is_smooth and end.point.status != "corner"
-            if end.is_open or is_plain:
+            if end.is_open:
                 return end
             better = self.profiles.other_branch(self.quantity, end.point)
             if better is None:

@@ -13,7 +13,7 @@ from likelier.errors import Array, InferenceError
 from likelier.maximum.ends import Walk, interval
 from likelier.maximum.limits import Maximum, stepped
 from likelier.maximum.profile import HigherPoint, Profiles, Unverified, coordinate
-from likelier.maximum.slices import Slice, Values, gradient
+from likelier.maximum.slices import Values, gradient
 from likelier.model.functions import Function
 from likelier.model.likelihood import Likelihood
 from likelier.model.quantities import Quantity
@@ -88,18 +88,13 @@ class Intervals:
                         i
                     ]
                     tried = [
-                        self._moved(profiles, i, each, z)
+                        profiles.moved(i, each, z)
                         for each in (last, *profiles.others)
                     ]
                     last = max(tried, key=lambda point: point.value)
                     points[self.scale.natural(last.z)[i]] = last.value
         values, heights = np.array(sorted(points.items())).T
         return values[heights > -np.inf], heights[heights > -np.inf]
-
-    def _moved(self, profiles: Profiles, i: int, point: Any, value: float) -> Any:
-        across = Slice(profiles.objective, coordinate(i), point.z, point.axes).across
-        z = point.z + across * (value - point.z[i]) / across[i]
-        return profiles.at(coordinate(i), z, point)
 
     def _view(self, profiles: Profiles, name: str, centre: float) -> Array:
         """How far a curve goes. An endless side is cut short, to show the peak."""

@@ -8,7 +8,7 @@ multistart method), and scan more finely from each new best peak.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 
@@ -28,6 +28,8 @@ NEAR = 0.4 * np.arange(-7, 8)  # in standard errors: where a kink could matter
 FAR, FAR_POINTS = (3, 100), 9  # in standard errors, and points on each side
 STEEP, FEW = 10, 8  # standard errors out, in a model with at most so many parameters
 FINE = np.geomspace(1e-4, 1, 130)  # in reaches, on each side
+LOOSE, MAX_PROBED = 0.3, 4  # the SE of a log or logit, and how many such are probed
+PROBES = (0, 1.5, 3, 7)  # from the estimate, in logs or logits
 BUMP = 1e-3  # a smaller rise may be only a maximisation's error
 SHALLOW = 25.0  # a likelihood that can fall no further is probably some kind of mixture
 CUT_OFF = 1.92  # the drop in log-likelihood at the ends of a 95% interval
@@ -53,7 +55,9 @@ def global_maximum(first: Maximum, start: Array) -> tuple[Maximum, Array | None]
         return _distinct(objective, found)[0]
 
     if first.is_usable:
-        climb(_leads(first))
+        probes, bumps = _probed(first)
+        first = replace(first, profiles=replace(first.profiles, probes=probes))
+        climb([*bumps, *_leads(first)])
         if (
             len(_distinct(objective, found)) == 1
             and first.has_errors
@@ -117,6 +121,32 @@ def _is_needle(objective: Objective, peak: Optimum, first: Optimum) -> bool:
     return bool(
         first.status == "regular" and narrowing > NEEDLE and has_shrunk and is_low
     )
+
+
+def _probed(maximum: Maximum) -> tuple[tuple[tuple[int, Optimum], ...], list[Array]]:
+    """Coarse profiles of the loosest bounded parameters, and any bumps on them.
+
+    A variance or a correlation often has one peak on a bound and another inside.
+    """
+    profiles, top = maximum.profiles, maximum.top
+    errors, probes, bumps = top.errors * profiles.objective.bounded, {}, []
+    for i, side in product(np.argsort(-errors)[:MAX_PROBED], (-1, 1)):
+        if errors[i] < LOOSE or side == maximum.limit[i] or len(errors) == 1:
+            continue
+        last = top
+        for distance in PROBES:
+            try:
+                point = profiles.moved(i, last, profiles.home[i] + side * distance)
+            except HigherPoint as higher:
+                point = higher.args[0]
+            except Unverified:
+                break
+            if point.value > last.value + BUMP:
+                bumps.append(point.z)
+            if (last := point).value < top.value - CONTENDER:
+                break
+            probes[i, side * distance] = i, point
+    return tuple(probes.values()), bumps
 
 
 def _leads(maximum: Maximum) -> Iterator[Array]:
@@ -247,5 +277,6 @@ def _chosen(
         and objective.f(np.linspace(peak.z, maximum.top.z, 9)).min() < peak.value - BUMP
     )
     others = maximum.profiles.others + rivals
-    profiles = replace(maximum.profiles, others=others, is_smooth=False)
+    probes = first.profiles.probes if maximum is first else _probed(maximum)[0]
+    profiles = replace(maximum.profiles, others=others, probes=probes, is_smooth=False)
     return replace(maximum, profiles=profiles, rivals=rivals), higher

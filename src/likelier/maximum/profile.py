@@ -1,15 +1,17 @@
 """The profile likelihood: the best that is possible with one quantity held."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from likelier.errors import Array
-from likelier.maximum.slices import Slice, Values
+from likelier.maximum.slices import Slice, Values, where_equal
 from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import Optimum, maximise
 
 ACCURACY = 1e-4  # of a height, in log-likelihood, and of an end, in standard errors
+SKEW = 1.5  # a profile seldom reaches further than this, times a parabola's distance
+NEAR_MISS = 0.15  # in log-likelihood: what a branch can gain between two probes
 RESTARTS = 8  # of a maximisation, where the profile may have another branch
 
 
@@ -29,6 +31,7 @@ class Profiles:
         home: The maximum, with any coordinate that is at a limit drawn back to where
             it matters.
         others: Other high points: lower peaks, and the way home from each limit.
+        probes: Poorly determined coordinates, each with a point on its profile.
         is_smooth: Whether the likelihood has shown no kink and no other peak.
     """
 
@@ -36,6 +39,7 @@ class Profiles:
     top: Optimum
     home: Array
     others: tuple[Optimum, ...] = ()
+    probes: tuple[tuple[int, Optimum], ...] = ()
     is_smooth: bool = True
 
     def at(
@@ -85,8 +89,33 @@ class Profiles:
             raise Unverified
         return best
 
+    def moved(self, i: int, point: Optimum, value: float) -> Optimum:
+        """A coordinate's profile at this value, found from a neighbouring point."""
+        across = Slice(self.objective, coordinate(i), point.z, point.axes).across
+        z = point.z + across * (value - point.z[i]) / across[i]
+        return self.at(coordinate(i), z, point)
+
     def other_branch(self, quantity: Values, point: Optimum) -> Optimum | None:
-        """A higher point with the same value of the quantity, from other starts."""
+        """A higher point with the same value of the quantity, if one can be found."""
+        return self._from_probes(quantity, point) or self._from_scatter(quantity, point)
+
+    def _from_probes(self, quantity: Values, point: Optimum) -> Optimum | None:
+        """Carry each distant probe to the quantity's value, and set the best free."""
+        level, best, floor = quantity(point.z[None])[0], None, point.value - NEAR_MISS
+        for i, probe in self.probes:
+            held = replace(probe, axes=probe.axes[:, :-1])
+            across = Slice(self.objective, quantity, held.z, held.axes).across
+            far = held.z + across * SKEW * np.sqrt(2 * (held.value - point.value))
+            if abs(held.z[i] - point.z[i]) > 1 and quantity(far[None])[0] > level:
+                z = where_equal(quantity, level, held.z, far)
+                if (found := self.at(quantity, z, held)).value > floor:
+                    best, floor = replace(probe, z=found.z), found.value
+        best = best and self.at(quantity, best.z, best)
+        return best if best and best.value > point.value + VISIBLE * ACCURACY else None
+
+    def _from_scatter(self, quantity: Values, point: Optimum) -> Optimum | None:
+        if self.is_smooth and point.status != "corner":
+            return None
         held = Slice(self.objective, quantity, point.z, point.axes)
         if not held.axes.size:
             return None

@@ -76,7 +76,7 @@ class Slice:
     def possible_near(self, z: Array) -> Array:
         """For a `z` that is past a wall, the best of some points around it."""
         lengths = np.geomspace(10 * ON_SLICE, 3, 100)[:, None]
-        scatter = lengths * np.random.default_rng(0).normal(size=(100, len(z) - 1))
+        scatter = lengths * np.random.default_rng(0).normal(size=(100, self.axes.shape[1]))
         points = np.vstack([z, z + scatter @ self.axes.T])
         return points[self._values(points).argmax()]
 
