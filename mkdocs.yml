@@ -17,7 +17,7 @@ nav:
       - 6. Exact posteriors: chapters/06-exact-posteriors.md
       - 7. MCMC from scratch: chapters/07-mcmc-from-scratch.md
       - 8. Can I trust the chain?: chapters/08-can-i-trust-the-chain.md
-  - III. Real data:
+  - III. Models for field data:
       - 9. Several parameters: chapters/09-several-parameters.md
       - 10. Regression: chapters/10-regression.md
       - 11. Counts, and checking a model: chapters/11-counts.md

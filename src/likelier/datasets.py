@@ -29,8 +29,7 @@ def load(name: str) -> Any:
     ```
 
     Args:
-        name: `"anoles"`, `"anole_tree"`, `"deer_mice"`, `"flour_beetles"`,
-            `"pasture"`, `"penguins"` or `"salamander_counts"`.
+        name: A name from the book's Data page, such as `"penguins"`.
     """
     folder = files("likelier") / "data"
     sets = {file.name.partition(".")[0]: file for file in folder.iterdir()}

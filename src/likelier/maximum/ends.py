@@ -21,6 +21,7 @@ LEVEL = 0.005  # a profile is level if a step uses this share of the drop that i
 SHORT = 0.3  # in reaches: a step that cannot land among rounding errors
 SMALL_JUMP = 0.05  # a numerical solver's error can make a profile jump by this much
 MAX_POINTS = 80  # a wall needs about 25, to halve the gap down to nothing
+STILL = 1e-9  # a quantity that gains a smaller share of itself may be at its highest
 HUGE = 1e8  # times its range so far: a quantity that gets here is at a pole
 OVERFLOW = 10  # a log or logit that is smaller than this cannot be the cause of a nan
 
@@ -105,14 +106,10 @@ class Walk:
         while len(path) < MAX_POINTS:
             last, reached = path[-1], self._quantity_at(path[-1].z)
             z = self._next(path, reached)
-            if not reached < self._quantity_at(z) < np.inf:
+            if not reached + STILL * abs(reached) < self._quantity_at(z) < np.inf:
                 z, highest = self._at_turn(last, z, reached - first)
                 if highest is not None:
                     return End(highest, last, is_open=True)
-            if (level := self._quantity_at(z)) - reached < NEGLIGIBLE * (level - first):
-                # The quantity has converged; to 0, if it has all but vanished.
-                level *= abs(level) > NEGLIGIBLE * (level - first)
-                return End(level, last, is_open=True)
             if self._has_levelled_off(path, z):
                 return End(self._limit(last.z, z - last.z), last, is_open=True)
             z = self._short_of_noise(last.z, z)
@@ -143,8 +140,9 @@ class Walk:
             # One evaluation shows the skew, and usually saves a second maximisation.
             fall = max(last.value - self.objective.at(last.z + step), NEGLIGIBLE)
             skew = np.sqrt((last.value - self.cut_off) / fall)
-            self.bend = min(max(4 * abs(skew - 1), 0.05), 3)
-            return last.z + step * min(max(skew, 0.8), 1.25)
+            if skew > 0.5:
+                self.bend = min(max(4 * abs(skew - 1), 0.05), 3)
+                return last.z + step * min(max(skew, 0.8), 1.25)
         # Halve a long step until the likelihood falls about as a parabola would.
         step /= max(1, on_logs)
         for halvings in range(MAX_POINTS):
@@ -262,7 +260,8 @@ class Walk:
         """What the quantity tends to, far along a line."""
         levels = self.quantity(z + np.outer([0, 1, 3], step))
         first, second = np.diff(levels)
-        return float(levels.max()) if second < first else np.inf
+        has_vanished = abs(levels[-1]) < abs(levels[0]) / 10
+        return float(levels.max() * ~has_vanished) if second < first else np.inf
 
     def _at_turn(
         self, last: Optimum, z: Array, gained: float

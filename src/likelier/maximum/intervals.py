@@ -88,8 +88,7 @@ class Intervals:
                         i
                     ]
                     tried = [
-                        profiles.moved(i, each, z)
-                        for each in (last, *profiles.others)
+                        profiles.moved(i, each, z) for each in (last, *profiles.others)
                     ]
                     last = max(tried, key=lambda point: point.value)
                     points[self.scale.natural(last.z)[i]] = last.value

@@ -13,6 +13,7 @@ from likelier.search.optimise import Optimum
 Values = Callable[[Array], Array]  # from rows of z, to one value of a quantity for each
 
 SLOPE_STEP = 1e-4  # in axes; a quantity is a short formula, with little noise
+ZOOMS, LINE_POINTS = 12, 21  # these narrow a line to 1e-12 of its length
 ON_SLICE = 1e-9  # in axes; any further off would show as noise in a Hessian
 
 
@@ -76,7 +77,9 @@ class Slice:
     def possible_near(self, z: Array) -> Array:
         """For a `z` that is past a wall, the best of some points around it."""
         lengths = np.geomspace(10 * ON_SLICE, 3, 100)[:, None]
-        scatter = lengths * np.random.default_rng(0).normal(size=(100, self.axes.shape[1]))
+        scatter = lengths * np.random.default_rng(0).normal(
+            size=(100, self.axes.shape[1])
+        )
         points = np.vstack([z, z + scatter @ self.axes.T])
         return points[self._values(points).argmax()]
 
@@ -93,7 +96,7 @@ class Slice:
     def _normal(self) -> Array:
         """The shortest move that adds 1 to the quantity.
 
-        `across` follows the likelihood's ridge, so a curved slice can bend away from it.
+        `across` follows the likelihood's ridge, and may miss a curved slice.
         """
         slopes = gradient(self.quantity, self._z, np.diag(self._errors))
         return self._errors * slopes / (slopes @ slopes)
@@ -109,14 +112,18 @@ class Slice:
 
 def highest_between(quantity: Values, start: Array, end: Array) -> Array:
     """Where the quantity is highest on a line, by looking closer and closer."""
-    for _ in range(12):
-        line = np.linspace(start, end, 21)
+    for _ in range(ZOOMS):
+        line = np.linspace(start, end, LINE_POINTS)
         values = np.nan_to_num(quantity(line), nan=-np.inf)
         i = int(values.argmax())
-        start, end = line[[max(i - 1, 0), min(i + 1, 20)]]
+        start, end = line[[max(i - 1, 0), min(i + 1, LINE_POINTS - 1)]]
     return line[i]
 
 
 def where_equal(quantity: Values, level: float, start: Array, end: Array) -> Array:
-    """Where the quantity is nearest to `level` on a line."""
-    return highest_between(lambda z: -abs(quantity(z) - level), start, end)
+    """Where the quantity passes `level`, on a line from below it to above it."""
+    for _ in range(ZOOMS):
+        line = np.linspace(start, end, LINE_POINTS)
+        i = int((quantity(line[1:]) >= level).argmax())
+        start, end = line[i : i + 2]
+    return end

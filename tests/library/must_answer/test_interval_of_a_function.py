@@ -195,3 +195,36 @@ def test_ld50_in_a_small_assay(seed):
         centre = math.log10(ld50(**fit.estimate))
         exact = crossings(profile, -1e3, centre, 1e3)
         assert np.log10(fit.interval(ld50)) == approx(exact, rel=2e-3, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_power_laws_prediction_is_far_surer_than_its_parameters(seed):
+    rng = np.random.default_rng(seed)
+    mass = 10 ** rng.uniform(1, 4, 12)
+    y = 0.02 * mass**0.75 * rng.normal(1, 0.15, 12)
+
+    def fit(unit):
+        return lk.mle(
+            lambda a, b, sigma: stats.norm.logpdf(y, a * (mass / unit) ** b, sigma),
+            {"a": 1, "b": 1, "sigma": 1},
+        )
+
+    assert fit(1).interval(lambda a, b: a * 3000**b) == approx(
+        fit(3000).interval("a"), rel=1e-3
+    )
+
+
+@pytest.mark.parametrize("seen", [(0, 3), (1, 5), (4, 12), (7, 11)])
+@pytest.mark.parametrize(
+    "quantity", [lambda p, q: q, lambda p, q: q - p, lambda p, q: p * q]
+)
+def test_an_interval_follows_its_quantity_through_a_steep_transformation(
+    seen, quantity
+):
+    fit = lk.mle(
+        lambda p, q: stats.binom.logpmf(seen, 12, [p, q]),
+        {"p": 0.5, "q": 0.5},
+        bounds={"p": (0, 1), "q": (0, 1)},
+    )
+    steep = fit.interval(lambda p, q: np.exp(100 * quantity(p, q)))
+    assert np.log(steep) / 100 == approx(fit.interval(quantity), abs=1e-3)

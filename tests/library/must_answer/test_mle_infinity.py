@@ -261,3 +261,58 @@ def test_a_beta_binomial_on_binomial_counts(last):
     assert fit.loglik == approx(
         stats.binom.logpmf(y, 10, y.mean() / 10).sum(), abs=1e-5
     )
+
+
+@pytest.mark.parametrize(
+    "totals", [[93, 31, 0, 0, 0, 0, 520], [28, 0, 0, 0, 58, 82], [10, 0, 0, 0]]
+)
+def test_several_empty_levels_leave_the_others_their_standard_errors(totals):
+    totals = np.array(totals)
+    fit = lk.mle(
+        lambda a, b: stats.poisson.logpmf(totals, np.exp(a + np.append(0, b))),
+        {"a": 0, "b": np.zeros(len(totals) - 1)},
+    )
+    variances = 1 / np.where(totals, totals, np.nan)
+    assert fit.se["a"] == approx(variances[0] ** 0.5, rel=1e-3)
+    assert fit.se["b"] == approx(
+        np.sqrt(variances[0] + variances[1:]), rel=1e-3, nan_ok=True
+    )
+
+
+def test_ratios_that_involve_an_empty_level():
+    fit = three_levels(FEW + ZEROS + MANY)
+    # Given their sum, two Poisson totals are a binomial with no successes.
+    assert fit.interval(lambda b, c: np.exp(c - b)) == approx(
+        (1 / math.expm1(DROP / sum(MANY)), math.inf), rel=1e-3
+    )
+    assert fit.interval(lambda b: 100 * (1 - np.exp(b))) == approx(
+        (100 * (1 - math.expm1(DROP / sum(FEW))), 100), rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("seed", [10, 26, 62])
+def test_a_finite_log_size_with_no_upper_end(seed):
+    rng = np.random.default_rng(seed)
+    n, mean = rng.choice([10, 30, 100, 400]), 10 ** rng.uniform(0, 2.5)
+    x = np.arange(n) % 2
+    y = rng.poisson(mean * (1 + x / 2))
+    fit = lk.mle(
+        lambda a, b, log_size: stats.nbinom.logpmf(
+            y, np.exp(log_size), 1 / (1 + np.exp(a + b * x - log_size))
+        ),
+        {"a": 0, "b": 0, "log_size": 1},
+    )
+    means = np.where(x, y[x == 1].mean(), y[x == 0].mean())
+    assert 0 < fit.loglik - stats.poisson.logpmf(y, means).sum() < DROP
+    assert fit.interval("log_size")[1] == math.inf
+
+
+@pytest.mark.parametrize("mean", [20, 130, 450])
+def test_an_unbounded_size_reaches_the_poisson_likelihood(mean):
+    y = np.random.default_rng(0).binomial(5 * mean, 0.2, 400)
+    assert y.var() < y.mean()
+    fit = lk.mle(
+        lambda a, size: stats.nbinom.logpmf(y, size, size / (size + np.exp(a))),
+        {"a": 0, "size": 1},
+    )
+    assert fit.loglik == approx(stats.poisson.logpmf(y, y.mean()).sum(), abs=1e-4)

@@ -1,0 +1,76 @@
+"""With few data, a variance can have one peak on its bound and another inside.
+
+Each model is normal, with a covariance that is known but for its scale once a share
+or two is given. So least squares over a fine scan of the shares is exact.
+"""
+
+import numpy as np
+import pytest
+from examples import POSITIVE
+from oracle import DROP
+from pytest import approx
+from scipy import stats
+
+import likelier as lk
+
+
+def best_of(covariances, X, y):
+    whiteners = np.linalg.inv(np.linalg.cholesky(covariances))
+    X, y = whiteners @ X, whiteners @ y[:, None]
+    variances = ((y - X @ np.linalg.pinv(X) @ y) ** 2).mean(axis=(1, 2))
+    volumes = np.log(whiteners.diagonal(0, 1, 2)).sum(axis=1)
+    return (volumes - y.shape[1] / 2 * np.log(2 * np.pi * np.e * variances)).max()
+
+
+def normal(residuals, covariance):
+    root = stats.Covariance.from_cholesky(np.linalg.cholesky(covariance))
+    return stats.multivariate_normal.logpdf(residuals, cov=root)
+
+
+def check_peak_and_slope(fit, covariances, x, y):
+    ones = np.ones((len(y), 1))
+    peak = best_of(covariances, np.column_stack([ones, x]), y)
+    assert fit.loglik == approx(peak, abs=1e-3)
+    drops = [peak - best_of(covariances, ones, y - b * x) for b in fit.interval("b")]
+    assert drops == approx([DROP, DROP], abs=0.005)
+
+
+@pytest.mark.parametrize("seed", [0, 2, 20, 32, 36, 39, 48, 49])
+def test_pagels_lambda_on_ten_species(seed):
+    rng = np.random.default_rng(seed)
+    splits = rng.random(9) ** 0.5  # the times at which neighbouring tips parted
+    tips = range(10)
+    shared = np.array(
+        [[splits[min(i, j) : max(i, j)].min(initial=1) for j in tips] for i in tips]
+    )
+    shared -= shared.min()
+
+    def tree(lam):
+        return lam * shared + (1 - lam) * np.diag(shared.diagonal())
+
+    x, y = (np.linalg.cholesky(tree(0.7)) @ rng.normal(size=(10, 2))).T
+    fit = lk.mle(
+        lambda a, b, rate, lam: normal(y - a - b * x, rate * tree(lam)),
+        {"a": y.mean(), "b": 0, "rate": y.var(), "lam": 0.5},
+        bounds={"rate": POSITIVE, "lam": (0, 1)},
+    )
+    check_peak_and_slope(fit, [*map(tree, np.linspace(0, 1, 201))], x, y)
+
+
+@pytest.mark.parametrize("seed", [17, 22, 25])
+def test_five_unequal_groups(seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.choice([1, 1, 2, 4, 12], 5) + np.array([0, 0, 0, 0, 2])
+    group = np.repeat(np.arange(5), sizes)
+    together, alone = group[:, None] == group, np.eye(len(group))
+    x = rng.normal(size=5)[group]
+    y = rng.normal(0, 0.8, 5)[group] + rng.normal(size=len(group))
+    fit = lk.mle(
+        lambda a, b, sd, sigma: normal(
+            y - a - b * x, sd**2 * together + sigma**2 * alone
+        ),
+        {"a": 0, "b": 0, "sd": 1, "sigma": 1},
+        bounds={"sd": POSITIVE, "sigma": POSITIVE},
+    )
+    shares = np.geomspace(1e-4, 1, 400)
+    check_peak_and_slope(fit, [(1 - w) * together + w * alone for w in shares], x, y)
