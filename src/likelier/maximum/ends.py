@@ -49,7 +49,7 @@ def interval(profiles: Profiles, quantity: Values, drop: float) -> tuple[float, 
             beyond = _straight_on(profiles, sides[i], ends[i].point, drop)
             if sides[other](beyond.z[None])[0] > ends[other].value:
                 ends[other] = Walk(profiles, sides[other], drop).upper_end(beyond)
-    return -ends[0].value, ends[1].value
+    return 0 - ends[0].value, ends[1].value
 
 
 def _straight_on(
@@ -260,8 +260,9 @@ class Walk:
         """What the quantity tends to, far along a line."""
         levels = self.quantity(z + np.outer([0, 1, 3], step))
         first, second = np.diff(levels)
-        has_vanished = abs(levels[-1]) < abs(levels[0]) / 10
-        return float(levels.max() * ~has_vanished) if second < first else np.inf
+        if not -np.inf < second < first:
+            return np.inf
+        return 0.0 if abs(levels[-1]) < abs(levels[0]) / 10 else float(levels.max())
 
     def _at_turn(
         self, last: Optimum, z: Array, gained: float

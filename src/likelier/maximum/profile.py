@@ -85,7 +85,7 @@ class Profiles:
             )
             if gain > VISIBLE**2 * max(noise, best.noise, self.top.noise):
                 raise HigherPoint(best)
-        if best.status == "rising":
+        if best.status == "rising" or np.isnan(best.z).any():
             raise Unverified
         return best
 

@@ -85,10 +85,11 @@ class Slice:
 
     def released(self, optimum: Optimum) -> Optimum:
         """An optimum on the slice, with the axis across it given back."""
+        excess = max(1, self.objective.lengths(self._z, self.across))
         return replace(
             optimum,
             z=self.onto(optimum.z[None])[0],
-            axes=np.column_stack([optimum.axes, self.across]),
+            axes=np.column_stack([optimum.axes, self.across / excess]),
             curved=np.append(optimum.curved, True),
         )
 

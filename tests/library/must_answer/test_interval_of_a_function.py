@@ -228,3 +228,17 @@ def test_an_interval_follows_its_quantity_through_a_steep_transformation(
     )
     steep = fit.interval(lambda p, q: np.exp(100 * quantity(p, q)))
     assert np.log(steep) / 100 == approx(fit.interval(quantity), abs=1e-3)
+
+
+def test_a_life_expectancy_has_no_upper_end_if_survival_may_be_certain():
+    # Ten of 20 marked birds are seen a year later, and so are 11 of 20 known to live.
+    fit = lk.mle(
+        lambda phi, p: stats.binom.logpmf([10, 11], 20, [phi * p, p]),
+        {"phi": 0.5, "p": 0.5},
+        bounds={"phi": (0, 1), "p": (0, 1)},
+    )
+    low, high = fit.interval("phi")
+    assert high == 1
+    assert fit.interval(lambda phi: -1 / np.log(phi)) == approx(
+        (-1 / math.log(low), math.inf), rel=1e-3
+    )
