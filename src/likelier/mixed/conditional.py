@@ -1,46 +1,63 @@
 """The reader's log-likelihood, given a value of each effect for each group."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from likelier.errors import Array, InferenceError, listed
 from likelier.mixed.groups import Groups
-from likelier.model.batching import agree, in_one_call
-from likelier.model.functions import Function, means_impossible
+from likelier.model.batching import BATCH_TERMS, agree, in_one_call
+from likelier.model.functions import Function, nan_if_impossible
 from likelier.model.likelihood import as_terms
 
 Values = dict[str, Any]
 
 
-def rows_of(values: Values, rows: Any) -> Values:
-    """Some rows of each value that is a table. One row of a column is a number."""
-    picked = {name: v[rows] if np.ndim(v) == 2 else v for name, v in values.items()}
-    if isinstance(rows, int):
-        columns = [name for name, v in values.items() if np.shape(v)[1:] == (1,)]
-        picked |= {name: picked[name][0] for name in columns}
-    return picked
+@dataclass(frozen=True)
+class Conditional:
+    """Calls `loglik` once for each row of `effects`, which have a column a group.
 
+    Attributes:
+        common: The values that all the rows share.
+        can_batch: Whether many rows may go into one call.
+    """
 
-def terms_given(
-    loglik: Function, groups: Groups, values: Values, effects: Values, batch: bool
-) -> Array:
-    """The terms, with a row for each row of `effects`, which have a column a group."""
-    spread = {name: each.take(groups.index, axis=1) for name, each in effects.items()}
-    values, n = values | spread, len(groups.index)
-    columns = {name: v for name, v in values.items() if np.ndim(v) == 2}
-    others = {name: v for name, v in values.items() if name not in columns}
-    table = in_one_call(loglik, columns, others, n) if batch else None
-    if table is not None:
+    loglik: Function
+    groups: Groups
+    common: Values
+    can_batch: bool = False
+
+    def totals(self, effects: Values, columns: Values) -> Array:
+        """Each group's total. `columns` are other values that differ by row."""
+        totals = np.empty(next(iter(effects.values())).shape)
+        at_once = BATCH_TERMS // len(self.groups.index) + 1
+        for first in range(0, len(totals), at_once):
+            rows = slice(first, first + at_once)
+            terms = self.terms(rows_of(effects, rows), rows_of(columns, rows))
+            totals[rows] = self.groups.totals(terms)
+        totals[~(totals < np.inf)] = -np.inf
+        return totals
+
+    def terms(self, effects: Values, columns: Values) -> Array:
+        index = self.groups.index
+        spread = {name: each.take(index, axis=1) for name, each in effects.items()}
+        if self.can_batch:
+            table = in_one_call(self.loglik, columns | spread, self.common, len(index))
+            if table is not None:
+                return table
+        table = np.empty(next(iter(spread.values())).shape)
+        for i in range(len(table)):
+            row = rows_of(columns, (i, 0)) | rows_of(spread, i)
+            table[i] = nan_if_impossible(self._one_row, row)
         return table
-    table = np.full(next(iter(spread.values())).shape, np.nan)
-    for i in range(len(table)):
-        try:
-            table[i] = as_terms(loglik(**rows_of(values, i)))
-        except Exception as error:
-            if not means_impossible(error):
-                raise
-    return table
+
+    def _one_row(self, row: Values) -> Array:
+        return as_terms(self.loglik(**self.common | row))
+
+
+def rows_of(tables: Values, rows: Any) -> Values:
+    return {name: table[rows] for name, table in tables.items()}
 
 
 def check_terms(
@@ -72,8 +89,9 @@ def check_terms(
     digits = np.arange(count) >> np.arange(count.bit_length())[:, None] & 1
     moves = np.vstack([digits, 1 - digits]) / np.pi
     effects = {name: values[name] + sd * moves for name, sd in sds.items()}
+    singly = Conditional(loglik, groups, {n: values[n] for n in values.keys() - sds})
     try:
-        table = terms_given(loglik, groups, values, effects, batch=False)
+        table = singly.terms(effects, {})
     except (TypeError, ValueError) as error:
         raise InferenceError(
             f"loglik must accept {listed(sds)} as an array with a value for each "
@@ -86,4 +104,4 @@ def check_terms(
             ". Each must use only its own: look for a mean, a sum or an index, or for "
             "data that are not in the order of by."
         )
-    return agree(terms_given(loglik, groups, values, effects, batch=True), table)
+    return agree(replace(singly, can_batch=True).terms(effects, {}), table)

@@ -2,29 +2,23 @@
 
 import inspect
 from collections.abc import Sequence
-from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from likelier.errors import (
-    Array,
-    InferenceError,
-    check_count,
-    described,
-    listed,
-)
+from likelier.errors import Array, InferenceError, check_count, described, listed
 from likelier.mixed import quadrature
-from likelier.mixed.conditional import Values, check_terms, rows_of, terms_given
+from likelier.mixed.conditional import Conditional, Values, check_terms, rows_of
 from likelier.mixed.groups import ONE_GROUPING, Groups
 from likelier.mixed.quadrature import Integrand
-from likelier.model.batching import BATCH_TERMS, in_one_call
+from likelier.model.batching import in_one_call
 from likelier.model.functions import Function, Marginal, arguments
 from likelier.model.likelihood import impossible_terms, quietly
 
 FAR_OUT = 4.5  # SDs: effects beyond this have too little weight to change an integral
 MAX_DRAWS = 50_000_000  # of one parameter, over all groups: 400 MB
+DRAWS_AT_ONCE = 100_000  # over all groups, to bound the memory on the way
 
 
 def varying(loglik: Function, names: str | Sequence[str], *, by: Any) -> "Varying":
@@ -101,13 +95,11 @@ class Varying(Marginal):
 
     def __call__(self, **values: Any) -> Array:
         self.__signature__.bind(**values)
-        columns = {name: v for name, v in values.items() if np.ndim(v) == 2}
+        columns = _columns(values)
         if any(not len(column) for column in columns.values()):
             # An empty batch asks whether many points can be taken at once.
-            empty = {name: np.empty((0, self.n)) for name in self.names}
-            own = self._own(columns) | empty
-            others = {n: v for n, v in self._own(values).items() if n not in own}
-            table = in_one_call(self.loglik, own, others, self.n)
+            empty = self._own(columns) | {n: np.empty((0, self.n)) for n in self.names}
+            table = in_one_call(self.loglik, empty, self._given(values).common, self.n)
             return np.empty((0, 0 if table is None else len(self.groups)))
         with np.errstate(all="ignore"):
             logs = quadrature.integrate(*self._problem(values))
@@ -139,7 +131,7 @@ class Varying(Marginal):
         draws |= {name: np.empty((size, len(self.groups))) for name in self.names}
         # Equal rows, as from a fit, share the search for their peaks.
         points, which = np.unique(x, axis=0, return_inverse=True)
-        at_once = quadrature.DRAWS_AT_ONCE // len(self.groups) + 1
+        at_once = DRAWS_AT_ONCE // len(self.groups) + 1
         with likelihood.session() as fitted:
             for i, values in enumerate(map(parameters.named, points)):
                 integrand, start = fitted.function._problem(values)
@@ -169,36 +161,33 @@ class Varying(Marginal):
 
     def _problem(self, values: Values) -> tuple[Integrand, Array]:
         """The integrand at these values, which may be columns, and `u` at 0."""
-        columns = {name: np.asarray(v) for name, v in values.items() if np.ndim(v) == 2}
+        columns = _columns(values)
         if self._can_batch is None:
-            self._can_batch = self._check_terms(rows_of(values | columns, 0))
-        points = max(map(len, columns.values()), default=1)
-        start = np.zeros((points, len(self.groups), len(self.names)))
-        return partial(self._log_integrand, values | columns), start
+            self._can_batch = self._check_terms(values | rows_of(columns, (0, 0)))
+        given = self._given(values)
 
-    def _log_integrand(self, values: Values, points: Array, u: Array) -> Array:
-        """Each group's log-likelihood, plus the log density of its effects."""
-        effects = self._effects(rows_of(values, points), u)
-        points, at_once = points.repeat(u.shape[1]), BATCH_TERMS // self.n + 1
-        totals = np.empty((len(points), len(self.groups)))
-        for first in range(0, len(points), at_once):
-            rows = slice(first, first + at_once)
-            terms = self._terms(rows_of(values, points[rows]), rows_of(effects, rows))
-            totals[rows] = self._groups.totals(terms)
-        totals[~(totals < np.inf)] = -np.inf
-        return totals.reshape(u.shape[:3]) - (u**2 + np.log(2 * np.pi)).sum(axis=-1) / 2
+        def integrand(points: Array, u: Array) -> Array:
+            """Each group's log-likelihood, plus the log density of its effects."""
+            effects = self._effects(values | rows_of(columns, points), u)
+            by_node = rows_of(self._own(columns), points.repeat(u.shape[2]))
+            log_density = -((u**2).sum(axis=1) + u.shape[1] * np.log(2 * np.pi)) / 2
+            return given.totals(effects, by_node).reshape(u[:, 0].shape) + log_density
+
+        count = max(map(len, columns.values()), default=1)
+        return integrand, np.zeros((count, len(self.names), 1, len(self.groups)))
 
     def _effects(self, values: Values, u: Array) -> Values:
-        """From standard normals to each parameter's value, by node and by group."""
-        column = {
-            n: np.reshape(values[n], (-1, 1, 1)) for n in (*self.names, *self.bounds)
-        }
-        scores = [u[..., 0]]
+        """From standard normals to each parameter's value: a row for each node."""
+
+        def value(name: str) -> Array:
+            return np.asarray(values[name]).reshape(-1, 1, 1)
+
+        scores = [u[:, 0]]
         if len(self.names) == 2:
-            corr = column["corr_{}_{}".format(*self.names)]
-            scores.append(corr * u[..., 0] + np.sqrt(1 - corr**2) * u[..., 1])
+            corr = value("corr_{}_{}".format(*self.names))
+            scores.append(corr * u[:, 0] + np.sqrt(1 - corr**2) * u[:, 1])
         return {
-            name: (column[name] + column[f"sd_{name}"] * z).reshape(-1, u.shape[2])
+            name: (value(name) + value(f"sd_{name}") * z).reshape(-1, len(self.groups))
             for name, z in zip(self.names, scores, strict=True)
         }
 
@@ -206,9 +195,10 @@ class Varying(Marginal):
         """The values that the reader's function takes."""
         return {name: v for name, v in values.items() if name not in self.bounds}
 
-    def _terms(self, values: Values, effects: Values) -> Array:
-        own, batch = self._own(values), bool(self._can_batch)
-        return terms_given(self.loglik, self._groups, own, effects, batch)
+    def _given(self, values: Values) -> Conditional:
+        differing = {*self.names, *self.bounds, *_columns(values)}
+        common = {name: v for name, v in values.items() if name not in differing}
+        return Conditional(self.loglik, self._groups, common, bool(self._can_batch))
 
     def _has_same_groups(self, other: Any) -> bool:
         is_like = isinstance(other, Varying) and other.names == self.names
@@ -221,8 +211,9 @@ class Varying(Marginal):
     def _check_range(self, values: Values) -> None:
         ways = np.array([*product([0, -1, 1], repeat=len(self.names))])
         u = FAR_OUT * ways / np.maximum(np.linalg.norm(ways, axis=1, keepdims=True), 1)
-        u = u[None, :, None].repeat(len(self.groups), axis=2)
-        table, where = self._terms(values, self._effects(values, u)), _described(values)
+        u = u.T[None, :, :, None].repeat(len(self.groups), axis=3)
+        table = self._given(values).terms(self._effects(values, u), {})
+        where = _described(values)
         if (always := ~np.isfinite(table).any(axis=0)).any():
             raise impossible_terms(np.flatnonzero(always), table[0], where)
         if np.isnan(table).any():
@@ -251,6 +242,11 @@ def _signature(loglik: Function, names: list[str], new: list[str]) -> inspect.Si
     kind = inspect.Parameter.KEYWORD_ONLY
     slots |= {name: inspect.Parameter(name, kind) for name in names + new}
     return inspect.Signature([s.replace(kind=kind) for s in slots.values()] + rest)
+
+
+def _columns(values: Values) -> Values:
+    """The values that have a row for each of many points."""
+    return {name: np.asarray(v) for name, v in values.items() if np.ndim(v) == 2}
 
 
 def _described(values: Values) -> str:

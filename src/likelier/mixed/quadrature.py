@@ -3,8 +3,8 @@
 Find the peak of each group's integrand, then centre and scale a Gauss-Hermite rule
 on it (Liu and Pierce 1994; Pinheiro and Bates 1995). All groups move at once.
 
-Effects are in standard units, `u`, shaped (point, node, group, effect). A *point* is
-one set of values of the model's parameters.
+Effects are in standard units, `u`, shaped (point, effect, node, group). A *point* is
+one set of values of the model's parameters, and a *node* one trial value of `u`.
 """
 
 from collections.abc import Callable
@@ -17,20 +17,28 @@ from scipy.special import roots_hermitenorm
 
 from likelier.errors import Array
 
-# Takes the indices of some points and their `u`; gives a log for each node and group.
+# Takes the indices of some points and their `u`. Gives logs: (point, node, group).
 Integrand = Callable[[Array, Array], Array]
 
-ACCURACY = 1e-4  # of the total of the log integrals; we aim for a third of it
+ACCURACY = 1e-4  # of the total of the log integrals: no printed result can show it
+AIM = ACCURACY / 3  # since an error is only estimated
+HOPELESS = 0.01  # a larger error would make false peaks, so the point is impossible
+ROUNDING = 1e-12  # as a share of a log integral, which no rule can improve on
 EXACT = 1e-6  # a departure from a normal curve that is only rounding
 CENTRED = 0.7  # in SDs and in log curvature: near enough, since the rule is checked
 MAX_STEPS = 30  # only at absurd values of the parameters are more needed
-ABSURD = 3.0  # a misfit this large, after all those steps, means that no peak was found
-HOPELESS = (
-    0.01  # a larger error would make false peaks, so the point counts as impossible
-)
-ORDERS = {1: (8, 12, 18, 28, 44, 70, 110, 175), 2: (5, 7, 10, 14, 20, 28, 40)}
-VALUES_AT_ONCE, DRAWS_AT_ONCE = 200_000, 10_000  # over all groups, to bound the memory
+ABSURD = 3.0  # a misfit this large, after all those steps, means that there is no peak
+FLATTEST = 0.1  # a lower curvature, or none, widens the search only about threefold
+STEEPEST = 300  # a greater fall may be down an exponential, which no parabola matches
+ORDERS = {1: [8, 18, 44, 90, 180], 2: [4, 8, 15, 26, 40]}  # nodes for each effect
+VALUES_AT_ONCE = 200_000  # over all points and groups, to bound the memory
 CHAIN_LENGTH, TAILS = 20, 4  # steps and degrees of freedom, for drawing effects
+
+# The fewest nodes that fix a quadratic, with the centre first.
+STENCILS = {
+    1: np.array([[0.0], [-1], [1]]),
+    2: np.array([[0.0, 0], [-1, 0], [1, 0], [0, -1], [0, 1], [1, 1]]),
+}
 
 
 @dataclass(frozen=True)
@@ -38,69 +46,52 @@ class Peaks:
     """The normal curve that best matches each group's integrand.
 
     Attributes:
-        centres: Shaped (point, group, effect).
-        axes: Shaped (point, group, effect, effect); a square root of the covariance.
-        heights: The log integrand at each centre.
-        is_exact: For each point, whether every integrand is that normal curve.
+        centres: Shaped (point, effect, 1, group).
+        axes: A square root of the covariance: (point, effect, effect, group).
+        heights: The log integrand at each centre: (point, 1, group).
+        misfit: How much the last step changed each point's worst group. It is 0 if
+            every integrand is a normal curve.
     """
 
     centres: Array
     axes: Array
     heights: Array
-    is_exact: Array
-
-    def place(self, rows: Array, nodes: Array) -> Array:
-        """`u` at standard nodes, which are shaped (node, effect) or as `u` is."""
-        nodes = nodes[:, None] if nodes.ndim == 2 else nodes
-        u, axes = self.centres[rows, None], self.axes[rows, None]
-        for i in range(nodes.shape[-1]):
-            u = u + axes[..., i] * nodes[..., i, None]
-        return u
+    misfit: Array
 
 
 def find_peaks(integrand: Integrand, start: Array) -> Peaks:
     """Newton's method, with differences one SD to each side of the present centre."""
-    points, groups, q = start.shape
-    axes = np.tile(np.eye(q), (points, groups, 1, 1))
-    heights = np.full((points, groups), -np.inf)
-    peaks = Peaks(start.copy(), axes, heights, np.zeros(points, bool))
-    best, rows = start.copy(), np.arange(points)
-    nodes, to_slope, to_curvature = _stencil(q)
-    for count in range(MAX_STEPS):
-        values = integrand(rows, peaks.place(rows, nodes)).transpose(0, 2, 1)
-        # Where a step overshot, go most of the way back. Where a side is impossible,
-        # look closer. Either way, take no new step this time.
-        worse = values[..., 0] < heights[rows] - 1
-        blind = values.min(axis=-1) == -np.inf
-        rises = np.where(
-            (worse | blind)[..., None], -(nodes**2).sum(1) / 2, values - values[..., :1]
-        )
-        slope, curvature = (
-            rises @ to_slope,
-            (rises @ to_curvature).reshape(-1, groups, q, q),
-        )
-        sizes, root = _inverse_root(curvature)
-        step = (root @ root @ slope[..., None])[..., 0]
-        misfit = np.maximum(abs(step), abs(np.log(sizes))).max(axis=-1)
-        misfit[worse | blind & (values[..., 0] > -np.inf)] = np.inf
+    points, q, _, groups = start.shape
+    centres, steps = start.copy(), np.zeros(start.shape)
+    axes = np.tile(np.eye(q)[..., None], (points, 1, 1, groups))
+    heights, misfit = np.full((points, 1, groups), -np.inf), np.empty(points)
+    rows, nodes = np.arange(points), STENCILS[q]
+    for _ in range(MAX_STEPS):
+        trial = centres[rows] + steps[rows]
+        values = integrand(rows, trial + nodes @ axes[rows])
+        middle = values[:, :1]
+        overshot = middle < heights[rows] - 1
+        sides = values[:, 1 : 2 * q + 1].mean(axis=1, keepdims=True)
+        blind = ~(middle - sides < STEEPEST) | (values[:, -1:] == -np.inf)
+        step, root, change = _newton_step(values - middle, q)
 
-        centres = peaks.centres[rows]
-        best[rows] = np.where(worse[..., None], best[rows], centres)
-        heights[rows] = np.where(worse, heights[rows], values[..., 0])
-        forward = (axes[rows] @ step[..., None])[..., 0]
-        strayed = np.linalg.norm(centres - best[rows], axis=-1, keepdims=True)
-        back = (centres - best[rows]) * np.minimum(0.4, np.log1p(strayed) / strayed)
-        peaks.centres[rows] = best[rows] + np.where(worse[..., None], back, forward)
-        axes[rows] = axes[rows] @ root / np.where(blind & ~worse, 4, 1)[..., None, None]
-        peaks.is_exact[rows] = (
-            (misfit.max(axis=1) < EXACT) & (count < 2) & ~blind.any(axis=1)
-        )
-        if not len(rows := rows[misfit.max(axis=1) > CENTRED]):
-            return peaks
-    heights[rows] = np.where(
-        misfit[misfit.max(axis=1) > CENTRED] > ABSURD, -np.inf, heights[rows]
-    )
-    return peaks
+        # Where a step overshot, go most of the way back. Where a side is far down or
+        # impossible, look closer. Either way, take no new step this time.
+        length = abs(steps[rows]).max(axis=1, keepdims=True)
+        shorter = steps[rows] / np.maximum(3, np.sqrt(length))
+        forward = np.where(blind[:, None], 0, _times(axes[rows], step))
+        fitted = np.where(blind[:, None], axes[rows] / 4, _times(axes[rows], root))
+        steps[rows] = np.where(overshot[:, None], shorter, forward)
+        axes[rows] = np.where(overshot[:, None], axes[rows], fitted)
+        centres[rows] = np.where(overshot[:, None], centres[rows], trial)
+        heights[rows] = np.where(overshot, heights[rows], middle)
+
+        misfit[rows] = np.where(overshot | blind, np.inf, change).max(axis=(1, 2))
+        is_possible = (heights[rows] > -np.inf).all(axis=(1, 2))
+        rows = rows[(misfit[rows] > CENTRED) & is_possible]
+        if not len(rows):
+            break
+    return Peaks(centres + steps, axes, heights, misfit)
 
 
 def integrate(integrand: Integrand, start: Array, finest: bool = False) -> Array:
@@ -109,82 +100,89 @@ def integrate(integrand: Integrand, start: Array, finest: bool = False) -> Array
     Rules of more and more nodes are tried until their results converge. As a check
     on that, `finest` goes straight to a rule with more nodes than any of those.
     """
-    peaks, q = find_peaks(integrand, start), start.shape[-1]
-    volumes = np.log(abs(np.linalg.det(peaks.axes)))
-    logs = peaks.heights + q * np.log(2 * np.pi) / 2  # Laplace's approximation
-    last, changes = logs.copy(), np.zeros(len(logs))
-    doubt = 1.0 - (peaks.is_exact & (not finest))
-    doubt[(peaks.heights == -np.inf).any(axis=1)] = 0
-    beyond = 3 * ORDERS[q][0 if peaks.is_exact.all() else -1] // 2
-    for order in [beyond] if finest else ORDERS[q]:
+    peaks, q = find_peaks(integrand, start), start.shape[1]
+    orders, is_normal = ORDERS[q], peaks.misfit < EXACT
+    logs = peaks.heights[:, 0] + q * np.log(2 * np.pi) / 2  # Laplace's approximation
+    if finest:
+        orders = [3 * orders[0 if is_normal.all() else -1] // 2]
+    # For each point: the weight left for finer rules, and how wrong the last may be.
+    doubt = 1.0 * (peaks.misfit < ABSURD) * (finest | ~is_normal)
+    error = np.where(peaks.misfit < ABSURD, 0, np.inf)
+    last, last_change = logs.copy(), np.zeros(len(logs))
+    for order in orders:
         if not len(rows := np.flatnonzero(doubt)):
             break
-        nodes, log_weights = _rule(order, q)
-        total, at_once = (
-            np.zeros(logs[rows].shape),
-            VALUES_AT_ONCE // logs[rows].size + 1,
-        )
-        for i in range(0, len(nodes), at_once):
-            values = integrand(rows, peaks.place(rows, nodes[i : i + at_once]))
-            values += log_weights[i : i + at_once, None] - peaks.heights[rows, None]
-            total += np.exp(values).sum(axis=1)
-        new = np.log(total) + peaks.heights[rows]
+        new = _gauss_hermite(integrand, peaks, rows, order)
         # Fade from one rule into the next, since a jump would spoil a derivative.
         logs[rows] += doubt[rows, None] * (new - logs[rows])
         # The faster the changes are shrinking, the less error is left.
         change = abs(new - last[rows]).sum(axis=1)
-        error = change * np.sqrt(np.fmin(change / changes[rows], 1))
-        allowed = ACCURACY / 3 + EXACT**2 * abs(new).sum(axis=1)
-        doubt[rows] *= np.nan_to_num(2 * error / allowed - 1, nan=1).clip(0, 1)
-        last[rows], changes[rows] = new, change
-        if order == ORDERS[q][-1]:
-            logs[rows[error > HOPELESS]] = -np.inf
-    return logs + volumes
+        error[rows] = change * np.fmin(change / last_change[rows], 1)
+        error[rows] -= ROUNDING * abs(new).sum(axis=1)
+        doubt[rows] *= np.fmin(2 * error[rows] / AIM - 1, 1).clip(0)
+        last[rows], last_change[rows] = new, change
+    is_found = finest | (error < HOPELESS)
+    return np.where(is_found[:, None], logs + np.log(_volumes(peaks.axes)), -np.inf)
 
 
 def draw(
     integrand: Integrand, start: Array, count: int, rng: np.random.Generator
 ) -> Array:
-    """`count` draws of `u` for each point, each the end of an independence sampler."""
-    peaks, (points, groups, q) = find_peaks(integrand, start), start.shape
-    rows, shape = np.arange(points), (points, CHAIN_LENGTH * count, groups)
-    t = rng.standard_t(TAILS, (*shape, q))
-    proposals = peaks.place(rows, t)
-    log_weights = integrand(rows, proposals) + (TAILS + 1) / 2 * np.log1p(
-        t**2 / TAILS
-    ).sum(-1)
-    u, current = proposals[:, :count], log_weights[:, :count]
-    for i in range(count, shape[1], count):
-        offered = log_weights[:, i : i + count]
+    """`count` draws of `u` for one point, each the end of an independence sampler."""
+    peaks, (_, q, _, groups) = find_peaks(integrand, start), start.shape
+    u, current = peaks.centres, np.full((1, count, groups), -np.inf)
+    for _ in range(CHAIN_LENGTH):
+        t = rng.standard_t(TAILS, (1, q, count, groups))
+        proposals = peaks.centres + _times(peaks.axes, t)
+        log_density = -(TAILS + 1) / 2 * np.log1p(t**2 / TAILS).sum(axis=1)
+        offered = integrand(np.array([0]), proposals) - log_density
         accept = offered > current - rng.exponential(size=current.shape)
-        u = np.where(accept[..., None], proposals[:, i : i + count], u)
-        current = np.where(accept, offered, current)
+        u, current = np.where(accept, proposals, u), np.where(accept, offered, current)
     return u
 
 
-def _inverse_root(curvature: Array) -> tuple[Array, Array]:
-    """Eigenvalues, and the symmetric inverse root. Neither may change too abruptly."""
-    # With one effect or two there is a closed form, which is far quicker than eigh.
-    first, last = curvature[..., 0, 0], curvature[..., -1, -1]
-    middle = (first + last) / 2
-    apart = curvature - middle[..., None, None] * (
-        identity := np.eye(curvature.shape[-1])
-    )
-    gap = np.hypot(apart[..., 0, 0], apart[..., 0, -1])
-    sizes = np.stack([middle + gap, middle - gap], axis=-1).clip(0.1, None)
-    large, small = np.moveaxis(sizes**-0.5, -1, 0)[..., None, None]
-    tilt = (large - small) / (2 * gap[..., None, None] + EXACT**2)
-    return sizes, (large + small) / 2 * identity + tilt * apart
+def _gauss_hermite(
+    integrand: Integrand, peaks: Peaks, rows: Array, order: int
+) -> Array:
+    """The log integrals at some points by one rule, with the axes as the units."""
+    centres, axes, heights = peaks.centres[rows], peaks.axes[rows], peaks.heights[rows]
+    nodes, log_weights = _rule(order, axes.shape[1])
+    total, at_once = 0, VALUES_AT_ONCE // heights.size + 1
+    for first in range(0, len(nodes), at_once):
+        some = slice(first, first + at_once)
+        values = integrand(rows, centres + nodes[some] @ axes)
+        total += np.exp(values - heights + log_weights[some, None]).sum(axis=1)
+    return np.log(total) + heights[:, 0]
 
 
-@cache
-def _stencil(q: int) -> tuple[Array, Array, Array]:
-    """Nodes, the centre first, and maps from their values to a quadratic's terms."""
-    nodes = np.array([*product([0, -1, 1], repeat=q)], float)
-    nodes = nodes[nodes.prod(axis=1) >= 0] if q > 1 else nodes
-    squares = -(nodes[:, :, None] * nodes[:, None, :]).reshape(len(nodes), -1) / 2
-    solution = np.linalg.pinv(np.hstack([nodes, squares])).T
-    return nodes, solution[:, :q], solution[:, q:]
+def _newton_step(rises: Array, q: int) -> tuple[Array, Array, Array]:
+    """The step to a quadratic's top, its axes, and how large a change those are."""
+    below, above = rises[:, 1 : 2 * q : 2], rises[:, 2 : 2 * q + 1 : 2]
+    slope, curvature = (above - below) / 2, -(above + below)
+    cross = above.sum(axis=1, keepdims=True) - rises[:, -1:]  # 0 with one effect
+    # The symmetric inverse root, by a closed form that is far quicker than eigh.
+    mean = curvature.mean(axis=1, keepdims=True)
+    gap = np.hypot(curvature[:, :1] - mean, cross)
+    most, least = np.fmax(mean + gap, FLATTEST), np.fmax(mean - gap, FLATTEST)
+    narrow, wide = 1 / np.sqrt(most), 1 / np.sqrt(least)
+    tilt = (narrow - wide) / (2 * gap + ROUNDING)
+    diagonal = (narrow + wide) / 2 + tilt * (curvature - mean)
+    root = np.where(np.eye(q)[..., None], diagonal[:, None], (tilt * cross)[:, None])
+    step = _times(root, _times(root, slope[:, :, None]))
+    change = np.maximum(abs(step).max(axis=1), np.log(np.maximum(most, 1 / least)))
+    return step, root, change
+
+
+def _times(matrices: Array, columns: Array) -> Array:
+    """The matrix product, for each point and group."""
+    return np.einsum("pijg,pjkg->pikg", matrices, columns)
+
+
+def _volumes(axes: Array) -> Array:
+    """The determinant, for each point and group."""
+    if axes.shape[1] == 1:
+        return axes[:, 0, 0]
+    return axes[:, 0, 0] * axes[:, 1, 1] - axes[:, 0, 1] * axes[:, 1, 0]
 
 
 @cache

@@ -59,6 +59,12 @@ class Likelihood:
             first = self._first_call(start)
             self._strict = not first.ndim and reads_pandas(loglik)
             self.start, landmark = self._possible(start, others)
+            if isinstance(loglik, Marginal):
+                # With no spread among groups, the landmark needs no integral.
+                plain = np.where(
+                    np.isin(parameters.names, [*loglik.bounds]), 0, landmark
+                )
+                landmark = plain if np.isfinite(self._trial(plain).sum()) else landmark
             self._table = Batched(
                 loglik, self._terms, parameters, list(parameters.elements), landmark
             )
