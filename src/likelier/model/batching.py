@@ -41,14 +41,14 @@ class Column(np.ndarray):
 def in_one_call(
     function: Function,
     columns: Mapping[str, Array],
-    others: Mapping[str, Any],
+    common: Mapping[str, Any],
     width: int,
 ) -> Array | None:
     """`width` results for each row of the columns, or None if the call goes wrong."""
     rows = len(next(iter(columns.values())))
     try:
         batch = {name: column.view(Column) for name, column in columns.items()}
-        table = np.asarray(function(**batch, **others), float)
+        table = np.asarray(function(**batch, **common), float)
     except Exception:
         return None  # single calls will show whether the error is real
     return table if table.shape == (rows, width) else None
@@ -106,23 +106,21 @@ class Batched:
         return nan_if_impossible(self._single, self.function, point)
 
     def _batch(self, x: Array) -> Array | None:
-        parameters, columns, others = self._parameters, {}, {}
-        named = parameters.named(x)
+        parameters, columns, common = self._parameters, {}, {}
         for name in self._taken:
-            if all(each in parameters.fixed for each in parameters.elements[name]):
-                others[name] = parameters.named(self.landmark)[name]
-            elif name in parameters.vectors:
-                return None  # a vector is always passed as the reader gave it
+            if name in parameters.names:
+                columns[name] = x[:, [parameters.names.index(name)]]
+            elif parameters.fixed.keys() >= set(parameters.elements[name]):
+                common[name] = parameters.named(self.landmark)[name]
             else:
-                columns[name] = named[name][:, None]
-        return (
-            in_one_call(self.function, columns, others, self.width) if columns else None
-        )
+                return None  # a vector is always passed as the reader gave it
+        if not columns:
+            return None
+        return in_one_call(self.function, columns, common, self.width)
 
     def _is_sound(self, x: Array, table: Array) -> bool:
-        if not isclose(
-            table[-1].sum(), self.known.sum(), rel_tol=ROUNDING, abs_tol=ROUNDING
-        ):
+        found, known = table[-1].sum(), self.known.sum()
+        if not isclose(found, known, rel_tol=ROUNDING, abs_tol=ROUNDING):
             return False
         if len(x) < CHECKED_ROWS:
             return True

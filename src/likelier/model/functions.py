@@ -126,9 +126,8 @@ def reads_pandas(function: Function) -> bool:
     seen = set()
     for value in islice(queue, MOST_OBJECTS):
         is_module = isinstance(value, ModuleType)
-        if (value.__name__ if is_module else type(value).__module__).startswith(
-            "pandas"
-        ):
+        home = value.__name__ if is_module else type(value).__module__
+        if home.startswith("pandas"):
             return True
         if is_module or isinstance(value, type) or id(value) in seen:
             continue

@@ -22,6 +22,9 @@ from likelier.model.functions import (
 from likelier.model.parameters import Parameters
 from likelier.model.progress import Progress
 
+# Words in the errors that NumPy and Python raise for arithmetic on text or a list.
+SIGNS_OF_TEXT = ("not supported for the input types", "dtype('<U", "'str'", "sequence")
+
 
 @contextmanager
 def quietly() -> Iterator[None]:
@@ -59,15 +62,8 @@ class Likelihood:
             first = self._first_call(start)
             self._strict = not first.ndim and reads_pandas(loglik)
             self.start, landmark = self._possible(start, others)
-            if isinstance(loglik, Marginal):
-                # With no spread among groups, the landmark needs no integral.
-                plain = np.where(
-                    np.isin(parameters.names, [*loglik.bounds]), 0, landmark
-                )
-                landmark = plain if np.isfinite(self._trial(plain).sum()) else landmark
-            self._table = Batched(
-                loglik, self._terms, parameters, list(parameters.elements), landmark
-            )
+            taken, landmark = list(parameters.elements), self._cheaper(landmark)
+            self._table = Batched(loglik, self._terms, parameters, taken, landmark)
             if not self._gives_same_values():
                 raise InferenceError(
                     "loglik gives different values for the same parameters. Draw any "
@@ -153,13 +149,7 @@ class Likelihood:
         try:
             return self._terms(self._loglik, start)
         except TypeError as error:
-            signs = (
-                "not supported for the input types",
-                "dtype('<U",
-                "'str'",
-                "sequence",
-            )
-            if any(sign in str(error) for sign in signs):
+            if any(sign in str(error) for sign in SIGNS_OF_TEXT):
                 raise InferenceError(
                     f"loglik did arithmetic on text, or on a list ({error}). If the "
                     "data are text, one cell such as 'n/a' may have made its whole "
@@ -173,22 +163,28 @@ class Likelihood:
 
         At a round number such as 0.5, different data can share a likelihood.
         """
-
-        def total(x: Array) -> float:
-            value = float(self._trial(x).sum())
-            return value if np.isfinite(value) else -np.inf
-
-        tried = [start]
-        if total(start) > -np.inf:
+        if self._total(start) > -np.inf:
             for digits, other in enumerate(others[:11], start=3):
-                tried.append(start + (other - start) / 10**digits)
-                if total(tried[-1]) > -np.inf:
-                    return start, tried[-1]
-            del tried[0]  # perhaps only whole numbers, or only this one, are possible
-        totals = [total(other) for other in others]
+                if self._total(near := start + (other - start) / 10**digits) > -np.inf:
+                    return start, near
+            # Perhaps only whole numbers, or only this one, are possible.
+            start = start + (others[0] - start) / 1000
+        totals = [self._total(other) for other in others]
         if max(totals, default=-np.inf) == -np.inf:
-            raise self._nothing_possible([tried[0], *others[:40]])
+            raise self._nothing_possible([start, *others[:40]])
         return others[np.argmax(totals)], others[np.argmax(totals)]
+
+    def _cheaper(self, landmark: Array) -> Array:
+        """With no spread among groups, a mixed model's integral costs little."""
+        if not isinstance(self._loglik, Marginal):
+            return landmark
+        is_spread = np.isin(self.parameters.names, [*self._loglik.bounds])
+        plain = np.where(is_spread, 0, landmark)
+        return plain if self._total(plain) > -np.inf else landmark
+
+    def _total(self, x: Array) -> float:
+        total = float(self._trial(x).sum())
+        return total if np.isfinite(total) else -np.inf
 
     def _trial(self, x: Array) -> Array:
         return nan_if_impossible(self._terms, self._loglik, x)

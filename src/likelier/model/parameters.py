@@ -67,36 +67,31 @@ class Parameters:
         self.elements = {name: list(values[name]) for name in order}
         self.vectors = [name for name in order if self.elements[name] != [name]]
         self.only_fixed = [name for name in order if name not in given]
+        flat = {key: each for name in order for key, each in values[name].items()}
+        self.all_names = list(flat)
         self.fixed = {
             name: check_number(f"The fixed value of {name!r}", value, DATA_ADVICE)
             for name, value in self.by_element("fixed", fixed).items()
         }
-        flat = {key: each for name in order for key, each in values[name].items()}
         self.given = {key: each for key, each in flat.items() if key not in self.fixed}
-        self.names, self.all_names = list(self.given), list(flat)
+        self.names = list(self.given)
         self._template = np.array([self.fixed.get(name, np.nan) for name in flat])
         self._free = np.flatnonzero(np.isnan(self._template))
-        ends = np.cumsum([len(values[name]) for name in order], dtype=int).tolist()
-        self._places = {
-            name: slice(end - len(values[name]), end)
-            if name in self.vectors
-            else end - 1
-            for name, end in zip(order, ends, strict=True)
-        }
+        self._places: dict[str, Any] = {}
+        for name, each in self.elements.items():
+            i = self.all_names.index(each[0])
+            self._places[name] = slice(i, i + len(each)) if name in self.vectors else i
 
     def select(self, name: str | None) -> list[str]:
         """The elements that a name stands for; all the estimated ones for `None`."""
         if name is None:
             return self.names
-        if name not in self.all_names:
-            check_choice(
-                "The parameter", name, dict.fromkeys([*self.elements, *self.all_names])
-            )
+        choices = dict.fromkeys([*self.elements, *self.all_names])
+        check_choice("The parameter", name, choices)
         return self.elements.get(name, [name])
 
     def by_element(self, what: str, values: Mapping[str, Any]) -> dict[str, Any]:
         """Spell out values given by name. One number serves for a whole vector."""
-        known = [element for each in self.elements.values() for element in each]
         found: dict[str, Any] = {}
         # An element's own value wins over its vector's.
         for name in sorted(values, key=lambda name: name not in self.elements):
@@ -111,10 +106,10 @@ class Parameters:
                         f"{len(self.elements[name])}."
                     )
                 parts = dict(zip(self.elements[name], parts.values(), strict=True))
-            if unknown := [part for part in parts if part not in known]:
+            if unknown := [part for part in parts if part not in self.all_names]:
                 raise InferenceError(
                     f"{what} names {listed(unknown)}, but the parameters are "
-                    f"{listed(known)}."
+                    f"{listed(self.all_names)}."
                 )
             found |= parts
         return found
@@ -133,15 +128,15 @@ class Parameters:
 
     def complete(self, x: Array) -> Array:
         """Add the fixed elements to `x`, or to each of its rows."""
-        full = np.empty((*x.shape[:-1], len(self._template)))
-        full[...] = self._template
+        full = np.tile(self._template, (*x.shape[:-1], 1))
         full[..., self._free] = x
         return full
 
     def named(self, x: Array) -> dict[str, Any]:
-        """The arguments for a call at `x`. Given rows, each gains a first axis."""
-        full = self.complete(x).T
-        return {name: full[place].T for name, place in self._places.items()}
+        """The arguments for a call at one point."""
+        full = self._template.copy()
+        full[self._free] = x
+        return {name: full[place] for name, place in self._places.items()}
 
     def described(self, x: Array) -> str:
         return described(dict(zip(self.all_names, self.complete(x), strict=True)))
@@ -154,19 +149,16 @@ class Parameters:
         """
         flat = dict(zip(self.names, values, strict=True))
         blank = np.zeros_like(next(iter(flat.values()), 0), float)
-        shown = [
-            n for n, each in self.elements.items() if with_fixed or flat.keys() & each
-        ]
         for name, value in self.fixed.items():
             flat[name] = blank + (value if with_fixed else np.nan)
         entries: dict[str, Any] = {}
         elements: dict[str, Any] = {}
-        for name in shown:
-            parts = {key: _plain(flat[key]) for key in self.elements[name]}
-            elements |= parts
-            entries[name] = parts.get(name)
-            if name in self.vectors:
-                entries[name] = read_only(np.stack([*parts.values()], axis=-1))
+        for name, keys in self.elements.items():
+            if with_fixed or not self.fixed.keys() >= set(keys):
+                elements |= {key: _plain(flat[key]) for key in keys}
+                if name in self.vectors:
+                    flat[name] = np.stack([flat[key] for key in keys], axis=-1)
+                entries[name] = _plain(flat[name])
         return ByName(entries, elements)
 
 

@@ -22,9 +22,7 @@ class Quantity:
     def __init__(self, of: str | Function, parameters: Parameters, typical: Array):
         self._parameters, self._batched = parameters, None
         if isinstance(of, str):
-            self._columns = [
-                parameters.all_names.index(e) for e in parameters.select(of)
-            ]
+            self._columns = [*map(parameters.all_names.index, parameters.select(of))]
             values = self(typical[None])[0]
             self.example = values if of in parameters.vectors else values[0]
             return
@@ -49,11 +47,8 @@ def _value(parameters: Parameters, taken: list[str], of: Function, x: Array) -> 
     named = parameters.named(x)
     result = of(**{name: named[name] for name in taken})
     value = np.asarray(result)
-    if (
-        value.ndim > 1
-        or not 0 < value.size <= MAX_WIDTH
-        or value.dtype.kind not in "biuf"
-    ):
+    is_numeric = value.dtype.kind in "biuf"
+    if not (is_numeric and value.ndim <= 1 and 0 < value.size <= MAX_WIDTH):
         raise InferenceError(
             f"The quantity must be one number, or a one-dimensional array of up to "
             f"{MAX_WIDTH:,}, not {result!r:.60}."

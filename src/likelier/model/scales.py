@@ -8,7 +8,7 @@ called `z`, and on the reader's own scale `x`.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from likelier.errors import Array
 
@@ -16,12 +16,12 @@ NUDGE = 0.01  # as a share of the value: a bound itself is infinitely far away i
 
 
 class Scale:
+    """Maps `z` to `x` and back, along the last axis."""
+
     def __init__(self, bounds: Sequence[tuple[float, float]]):
         self.low, self.high = np.array(bounds, float).reshape(-1, 2).T
         self.bounded = np.isfinite(self.low) | np.isfinite(self.high)
-        self._ranges = [
-            (i, low, high) for i, (low, high) in enumerate(bounds) if self.bounded[i]
-        ]
+        self._ranges = [(i, *pair) for i, pair in enumerate(bounds) if self.bounded[i]]
 
     def natural(self, z: Array) -> Array:
         x = z.copy()
@@ -29,14 +29,10 @@ class Scale:
             free = z[..., i]
             if low < 0 < high:
                 x[..., i] = _around_zero(free, low, high)
-            elif high == np.inf:
-                x[..., i] = low + np.exp(free)
-            elif low == -np.inf:
-                x[..., i] = high - np.exp(-free)
             elif low >= 0:  # measured from the bound nearer 0, to keep its digits
-                x[..., i] = np.minimum(low + (high - low) * expit(free), high)
+                x[..., i] = _above(free, low, high)
             else:
-                x[..., i] = np.maximum(high - (high - low) * expit(-free), low)
+                x[..., i] = -_above(-free, -high, -low) + 0.0  # never -0.0
         return x
 
     def free(self, x: Array) -> Array:
@@ -61,10 +57,8 @@ class Scale:
             if high - low == np.inf:
                 stretch[..., i] = free if high == np.inf else -free
             else:
-                size = abs(free)
-                stretch[..., i] = (
-                    np.log(high - low) - size - 2 * np.log1p(np.exp(-size))
-                )
+                slope = log_expit(free) + log_expit(-free)
+                stretch[..., i] = np.log(high - low) + slope
         return stretch
 
     def keeping_sign(self, i: int, x: Array) -> "Scale":
@@ -77,6 +71,13 @@ class Scale:
         """Move any value that lies exactly on a bound a little way in."""
         nudge = NUDGE * np.minimum(self.high - self.low, np.where(x == 0, 1, abs(x)))
         return x + nudge * (x == self.low) - nudge * (x == self.high)
+
+
+def _above(z: Array, low: float, high: float) -> Array:
+    """The inverse of a log, or of a logit if there is a `high`."""
+    if high == np.inf:
+        return low + np.exp(z)
+    return np.minimum(low + (high - low) * expit(z), high)
 
 
 def _around_zero(z: Array, low: float, high: float) -> Array:
