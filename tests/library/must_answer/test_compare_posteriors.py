@@ -27,8 +27,7 @@ def pointwise_score(sd):
 def test_scores_differences_and_their_standard_errors(verb):
     posteriors = {name: verb(known_sd(sd), PRIORS) for name, sd in SDS.items()}
     comparison = lk.compare(posteriors)
-    # Even from a grid, `loo` rests on a sample.
-    tolerance = 0.5 if hasattr(posteriors["wide"], "draws") else 0.05
+    tolerance = 0.5 if hasattr(posteriors["wide"], "draws") else 0.01
     for name, sd in SDS.items():
         gaps = pointwise_score(sd) - pointwise_score(0.8)
         found = comparison.score[name], comparison.delta[name], comparison.se[name]
@@ -89,4 +88,4 @@ def test_a_mixed_model_leaves_out_a_group_so_its_rival_must_too(posterior):
 
     for name, sd in [("mixed", 0.7), ("pooled", 0)]:
         loo = [evidence(sd, pair >= 0) - evidence(sd, pair != i) for i in range(4)]
-        assert scores[name] == approx(-2 * sum(loo), abs=0.05)
+        assert scores[name] == approx(-2 * sum(loo), abs=0.01)

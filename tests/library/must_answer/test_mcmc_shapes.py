@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from examples import arviz
+from examples import arviz, slow
 from pytest import approx
 from scipy import special, stats
 
@@ -15,7 +15,7 @@ def assert_probability(happens, exact):
     assert happens.mean() == approx(exact, abs=4 * error)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, *slow(1)])
 def test_a_growth_curve_whose_data_stop_short_of_its_ceiling(seed):
     rng = np.random.default_rng(0)
     age = rng.uniform(1, 5, 25)
@@ -45,7 +45,7 @@ def test_a_growth_curve_whose_data_stop_short_of_its_ceiling(seed):
     assert_probability(draws["top"] > 500, 1 - half / whole)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, *slow(1)])
 def test_a_long_thin_banana_is_followed_to_both_tips(seed):
     wide = stats.norm(0, 1e4)
 

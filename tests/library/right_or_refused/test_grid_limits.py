@@ -9,6 +9,7 @@ from scipy import stats
 import likelier as lk
 
 
+@pytest.mark.slow
 def test_a_ridge_too_thin_to_follow_is_refused():
     with refusal("limit", "ridge", "mcmc"):
         lk.grid(lambda a, b: -1e14 * (a * b - 0.3) ** 2, {"a": FLAT, "b": FLAT})
@@ -33,12 +34,17 @@ def test_a_posterior_that_rises_without_limit_is_refused():
     assert_marginal(legal, "a", stats.norm(1))
 
 
-def test_many_peaks_are_all_kept_or_else_refused():
-    def loglik(angle):
-        return 20 * np.cos(angle)
+def loglik_of_angle(angle):
+    return 20 * np.cos(angle)
 
+
+@pytest.mark.slow
+def test_many_peaks_are_all_kept():
     # The repeats are so close together that they leave the prior's SD as it is.
-    posterior = lk.grid(loglik, {"angle": stats.norm(0, 30)})
+    posterior = lk.grid(loglik_of_angle, {"angle": stats.norm(0, 30)})
     assert posterior.sd["angle"] == approx(30, abs=0.03)
+
+
+def test_too_many_peaks_are_refused():
     with pytest.raises(lk.InferenceError, match="separate peaks"):
-        lk.grid(loglik, {"angle": stats.norm(0, 100)})
+        lk.grid(loglik_of_angle, {"angle": stats.norm(0, 100)})

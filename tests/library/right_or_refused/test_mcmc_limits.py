@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from examples import assert_marginal, normal, refusal, seeded_mcmc
+from examples import assert_marginal, normal, refusal, seeded_mcmc, slow
 from pytest import approx
 from scipy import stats
 
@@ -20,7 +20,7 @@ def sample_or_refuse(loglik, priors, seed):
         return None
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, *slow(1)])
 def test_a_banana_is_right_or_refused(seed):
     def loglik(x, y):
         return stats.norm.logpdf(y, x**2, 0.3) - stats.norm.logpdf(y, 0, 30)
@@ -31,7 +31,7 @@ def test_a_banana_is_right_or_refused(seed):
         assert posterior.mean["y"] == approx(1, abs=4 * posterior.mcse["y"])
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, *slow(1)])
 def test_a_funnel_is_right_or_refused(seed):
     wide = stats.cauchy(0, 10)
 
@@ -64,7 +64,7 @@ def test_a_run_that_cannot_converge_ends_with_its_draws():
     assert draws["x"].ndim == 2 and draws["x"].shape == draws["y"].shape
 
 
-@pytest.mark.parametrize("value", [0, 4.2])
+@pytest.mark.parametrize("value", [0, *slow(4.2)])
 def test_data_with_no_spread_are_refused(value):
     with refusal("piled up|did not converge"):
         seeded_mcmc(
