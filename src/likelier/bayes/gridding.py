@@ -4,22 +4,23 @@ Each mode gets a grid of its own. Where cliffs or thin curved ridges keep a grid
 settling, importance sampling with Sobol points takes over.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 from scipy.special import log_softmax, logsumexp, softmax
 
 from likelier.bayes import loo
-from likelier.bayes.importance import Sample, at_modes
+from likelier.bayes.importance import at_modes
 from likelier.bayes.lattice import Lattice
+from likelier.bayes.marginals import Distribution, marginals
 from likelier.bayes.modes import Mode, find_modes
 from likelier.bayes.posterior import Posterior
 from likelier.bayes.sobol import accurate_sample
 from likelier.bayes.target import Target, parameters_of
+from likelier.bayes.weighted import Sample
 from likelier.errors import Array, InferenceError
 from likelier.model.functions import Function
 from likelier.model.quantities import Quantity
@@ -28,6 +29,9 @@ MAX_PARAMETERS = 3
 # How many points a quantile needs, with one, two and three parameters.
 ALONG_ONE_AXIS = (2_000, 60_000, 200_000)
 ALONG_ALL_AXES = (130_000, 400_000, 1_500_000)
+FOR_EVENTS = (130_000, 200_000, 200_000)  # and a probability, to get it to 0.0002
+GLANCING = 0.03  # an axis with a smaller share of a quantity's slope follows a contour
+SELDOM = 0.01  # it will still serve if it does so at only this share of the nodes
 
 
 def grid(
@@ -93,9 +97,10 @@ def _posterior(target: Target) -> Posterior:
         z, logs, log_mass = map(np.concatenate, zip(*nodes, strict=True))
         sample = Sample(z, logs, log_mass + np.log(len(z)))
         if not all(lattice.settled for lattice in lattices):
-            return SobolPosterior.of(target, accurate_sample(target, modes, sample))
+            sample = accurate_sample(target, modes, sample)
+            return Posterior._of(target, sample, _posterior)
         masses = softmax([logsumexp(log_mass) for _, _, log_mass in nodes])
-        return GridPosterior.of(target, sample, lattices, masses)
+        return GridPosterior._of(target, sample, _posterior, lattices, masses)
 
 
 def _share_of_mode(target: Target, modes: list[Mode], i: int, z: Array) -> Array:
@@ -106,27 +111,24 @@ def _share_of_mode(target: Target, modes: list[Mode], i: int, z: Array) -> Array
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SobolPosterior(Posterior):
-    """Everything is read from weighted points."""
-
-    @classmethod
-    def of(cls, target: Target, sample: Sample, *more: Any) -> Self:
-        target.check_computable(sample.z, sample.shares)
-        mean, sd = map(
-            target.likelihood.parameters.result, sample.moments(target.scale)
-        )
-        return cls(mean, sd, target, sample, *more)
-
-    def _refitted(self, target: Target) -> Posterior:
-        return _posterior(target)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class GridPosterior(SobolPosterior):
+class GridPosterior(Posterior):
     """The points are the nodes of grids, so quantiles need more between them."""
 
     _lattices: list[Lattice]
     _shares: Array
+
+    @cached_property
+    def _points(self) -> tuple[Array, Array]:
+        return self._between_nodes(FOR_EVENTS, None)
+
+    def _marginals(self, quantity: Quantity) -> Iterator[tuple[int, Distribution]]:
+        axes = self._steepest(quantity)
+        for axis in dict.fromkeys(axes):
+            counts = ALONG_ALL_AXES if axis is None else ALONG_ONE_AXIS
+            z, shares = self._between_nodes(counts, axis)
+            x = self._target.scale.natural(z)
+            columns = np.flatnonzero(np.equal(axes, axis))
+            yield from marginals(quantity, columns, x, shares)
 
     def _steepest(self, quantity: Quantity) -> list[Any]:
         """The axis along which each number steadily rises or falls, or else None."""
@@ -137,26 +139,22 @@ class GridPosterior(SobolPosterior):
         with np.errstate(all="ignore"):
             shares = np.nan_to_num(slopes / abs(slopes).sum(axis=0))
         overall = shares.mean(axis=1, keepdims=True)
-        steady = (shares * overall < 0.03).mean(axis=1) < 0.01
+        steady = (shares * overall < GLANCING).mean(axis=1) < SELDOM
         axes = abs(overall[:, 0]).argmax(axis=0).tolist()
         return [axis if steady[axis, i] else None for i, axis in enumerate(axes)]
 
-    def _points(self, axis: int | None, most: float = np.inf) -> tuple[Array, Array]:
-        counts = ALONG_ALL_AXES if axis is None else ALONG_ONE_AXIS
-        count, places, weights = min(counts[len(self._target.names) - 1], most), [], []
+    def _between_nodes(
+        self, counts: tuple[int, ...], axis: int | None
+    ) -> tuple[Array, Array]:
+        count, places, shares = counts[len(self._target.names) - 1], [], []
         for lattice, share in zip(self._lattices, self._shares, strict=True):
+            # A light mode gets more than its share, since an interval may end in it.
             z, within = lattice.between_nodes(int(count * share**0.3) + 1, axis)
             places.append(z)
-            weights.append(share * within)
-        return np.vstack(places), np.concatenate(weights)
+            shares.append(share * within)
+        return np.vstack(places), np.concatenate(shares)
 
     def _for_loo(self) -> tuple[Array, loo.Estimator]:
-        logs = self._sample.log_weights - logsumexp(self._sample.log_weights)
+        logs = log_softmax(self._sample.log_weights)
         near = logs > logs.max() - 2 * loo.RIM
         return self._sample.z[near], partial(loo.over_nodes, logs[near])
-
-    def _draw(self, size: int, rng: Generator) -> Array:
-        counts = zip(self._lattices, rng.multinomial(size, self._shares), strict=True)
-        return rng.permutation(
-            np.vstack([each.draw(n, rng) for each, n in counts if n])
-        )

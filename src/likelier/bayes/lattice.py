@@ -11,18 +11,21 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.random import Generator
 from scipy.ndimage import correlate1d, map_coordinates, maximum_filter
 
-from likelier.bayes.importance import Sample
 from likelier.bayes.modes import Mode
+from likelier.bayes.weighted import Sample
 from likelier.errors import Array
 from likelier.model.scales import Scale
 
 STRETCH = 3.0  # in SDs: where the cells begin to grow
 FIRST_REACH = 6.0  # in u, which is 11 SDs
+WIDENING = 1.5  # in u: what is added to a side that is still too near
 NEGLIGIBLE = 18  # a node matters if it gives e^-18 of the top's mass, or of a variance
 DEEPEST = 45  # tails that still matter at e^-45 of the top are too heavy for an SD
+CLIFF = 5  # a cliff matters if its brink is within e^-5 of the top
+CENTRAL = 8  # nodes within e^-8 of the top cover any usual interval
+SLOPES = 500  # nodes that are enough to show whether a quantity ever turns back
 SIXTH_DIFFERENCE = (1, -6, 15, -20, 15, -6, 1)  # nearly 0 along a smooth curve
 # Each of these is for one, two and three parameters.
 FIRST_NODES = (129, 29, 21)  # along each axis
@@ -54,26 +57,25 @@ class Lattice:
     def around(
         cls, mode: Mode, log_density: Callable[[Array], Array], scale: Scale, top: float
     ) -> Self:
-        """Grow a grid. What is negligible is judged against the best mode's `top`."""
+        """Grow a grid: widen it while its sides matter, then refine it until smooth.
+
+        What is negligible is judged against the best mode's `top`.
+        """
         k, nodes = len(mode.z), FIRST_NODES[len(mode.z) - 1]
-        spacing = np.full(k, 2 * FIRST_REACH / (nodes - 1))
-        grid = cls(
-            mode, np.full(k, -FIRST_REACH), spacing, np.full([nodes] * k, np.nan)
-        )
-        wanted = (
-            np.linalg.norm(np.indices([nodes] * k) - nodes // 2, axis=0) < nodes / 2
-        )
+        corner = np.full(k, -FIRST_REACH)
+        spacing = -2 * corner / (nodes - 1)
+        grid = cls(mode, corner, spacing, np.full([nodes] * k, np.nan))
+        from_centre = np.linalg.norm(np.indices([nodes] * k) - nodes // 2, axis=0)
+        wanted = from_centre < nodes / 2
         while grid.logs.size < MAX_NODES[k - 1]:
             grid = grid._evaluated(wanted, log_density)
             emphasis, top = grid._emphasis(scale), max(top, np.nanmax(grid.logs))
             depth = top - grid.logs
             matters = (depth < NEGLIGIBLE + np.log(emphasis)) & (depth < DEEPEST)
-            if k > 1 and (depth[_beside(grid.logs == -np.inf)] < 5).any():
+            if k > 1 and (depth[_beside(grid.logs == -np.inf)] < CLIFF).any():
                 break  # only along one axis can we afford to close in on a cliff
             if (faces := _faces(matters)).any():
-                margins = faces * np.ceil(STRETCH / 2 / grid.spacing[:, None]).astype(
-                    int
-                )
+                margins = faces * np.ceil(WIDENING / grid.spacing[:, None]).astype(int)
                 grid, matters = grid._widened(margins), np.pad(matters, margins)
             elif not (_beside(matters, MARGIN[k - 1]) & np.isnan(grid.logs)).any():
                 if not (rough := grid._rough_axes(top, emphasis)).any():
@@ -96,8 +98,8 @@ class Lattice:
 
     def slopes(self, quantity: Callable[[Array], Array]) -> Array:
         """A quantity's change along each axis, shaped (axis, node, number)."""
-        central = np.argwhere(self.logs > np.nanmax(self.logs) - 8)
-        central = central[:: len(central) // 500 + 1]
+        central = np.argwhere(self.logs > np.nanmax(self.logs) - CENTRAL)
+        central = central[:: len(central) // SLOPES + 1]
         here = quantity(self.z_at(central))
         steps = np.eye(self.logs.ndim)
         return np.array([quantity(self.z_at(central + step)) - here for step in steps])
@@ -110,10 +112,8 @@ class Lattice:
         """
         k, root = self.logs.ndim, self._root(np.nanmax(self.logs))
         order = np.roll(np.arange(k), -1 - (axis or 0))  # that axis goes last
-        used = (
-            (root > np.exp(-NEGLIGIBLE / 2)) & ~_beside(self.logs == -np.inf)
-        ).transpose(order)
-        root = root.transpose(order)
+        used = (root > np.exp(-NEGLIGIBLE / 2)) & ~_beside(self.logs == -np.inf)
+        root, used = root.transpose(order), used.transpose(order)
         # Heavier cells get more points, but not in proportion: tails matter too.
         counts = np.ceil(count * root[used] / root[used].sum()).astype(int)
         index = np.repeat(np.argwhere(used).astype(float), counts, axis=0)
@@ -130,16 +130,6 @@ class Lattice:
             fine = map_coordinates(root.ravel(), end_to_end[None], mode="nearest")
         weights = fine**2 / sharing
         return self.z_at(index[:, order.argsort()]), weights / weights.sum()
-
-    def draw(self, size: int, rng: Generator) -> Array:
-        mass, k = self._root(np.nanmax(self.logs)) ** 2, self.logs.ndim
-        # Scattering draws around the nodes widens the posterior; this undoes it.
-        for axis in range(k):
-            mass = mass - np.diff(mass, 2, axis, prepend=0, append=0) / 12
-        mass = np.where(_beside(self.logs == -np.inf), 0, mass.clip(0)).ravel()
-        nodes = rng.choice(len(mass), size, p=mass / mass.sum())
-        index = np.column_stack(np.unravel_index(nodes, self.logs.shape))
-        return self.z_at(index + rng.triangular(-1, 0, 1, index.shape))
 
     def _root(self, top: float) -> Array:
         """The square root of the density, which is smoother than the density itself."""

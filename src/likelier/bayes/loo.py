@@ -11,13 +11,13 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import logsumexp
 
-from likelier.bayes.target import ACCURACY, Target
+from likelier.bayes.target import ACCURACY, MAX_TABLE, Target
 from likelier.errors import Array
 
 MAX_SHAPE = 0.7  # the Pareto shape k beyond which the estimate is unreliable
 EVEN = 3  # weights that all lie below this many times their mean need no smoothing
+WIDER = 3  # a posterior without one term seldom spreads further than this many times
 RIM = 14  # nodes this far below the top, in log mass, are among a grid's outermost
-MAX_TABLE = 20_000_000  # terms in memory at once
 
 # From one term at every point, its log predictive density; `nan` if it needs a refit.
 Estimator = Callable[[Array], float]
@@ -36,7 +36,8 @@ def by_reweighting(target: Target, z: Array, estimator: Estimator) -> Array:
 
 def sets_an_edge(target: Target, draws: Array) -> Array:
     """Which terms alone rule out a nearby region. No weights can restore it."""
-    wider = target.trustworthy(3 * draws - 2 * draws.mean(axis=0))
+    centre = draws.mean(axis=0)
+    wider = target.trustworthy(centre + WIDER * (draws - centre))
     impossible = ~np.isfinite(np.vstack([*target.likelihood.tables(wider)]))
     return impossible[impossible.sum(axis=1) == 1].any(axis=0)
 

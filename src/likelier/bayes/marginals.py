@@ -1,5 +1,6 @@
 """The posterior distribution of one number: its quantiles, and curves to plot."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,12 +8,15 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit
 
-from likelier.bayes.target import Target
+from likelier.bayes.target import MAX_TABLE, Target
 from likelier.errors import Array, InferenceError
+from likelier.model.quantities import Quantity
 from likelier.results import rounded
 
 UNDEFINED = 1e-6  # a quantity may fail over this share, which no quantile would show
 PLOT_POINTS = 300
+UNPLOTTED = 0.002  # the share of each tail that a plot need not show
+LONGEST_TAIL = 8  # in interquartile ranges; more would squeeze the peak flat
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,17 @@ class Distribution:
         return low, high
 
 
+def marginals(
+    quantity: Quantity, columns: Array, x: Array, shares: Array
+) -> Iterator[tuple[int, Distribution]]:
+    """The distribution of some of a quantity's numbers, each with its position."""
+    pieces = np.array_split(x, len(x) * np.size(quantity.example) // MAX_TABLE + 1)
+    for some in np.array_split(columns, len(x) * len(columns) // MAX_TABLE + 1):
+        table = np.vstack([quantity(piece)[:, some] for piece in pieces])
+        for i, values in zip(some, table.T, strict=True):
+            yield int(i), Distribution.of(values, shares)
+
+
 def curves(posterior: Distribution, target: Target, name: str) -> tuple[Array, ...]:
     """Values of one parameter, with its prior, scaled likelihood and posterior."""
     prior, alone = target.priors.each[name], len(target.names) == 1
@@ -71,9 +86,10 @@ def curves(posterior: Distribution, target: Target, name: str) -> tuple[Array, .
     def loglik(x: Array) -> Array:
         return target.loglik(target.scale.free(x[:, None]))
 
-    low, lower, upper, high = posterior.quantile([0.002, 0.25, 0.75, 0.998])
+    low, lower, upper, high = posterior.quantile([UNPLOTTED, 0.25, 0.75, 1 - UNPLOTTED])
     spread = upper - lower
-    low, high = max(low, lower - 8 * spread), min(high, upper + 8 * spread)
+    low = max(low, lower - LONGEST_TAIL * spread)
+    high = min(high, upper + LONGEST_TAIL * spread)
     # Show the posterior, and any other curve that peaks a little to one side of it.
     margin = (0.6 if alone else 0.1) * (high - low)
     shown = [low - margin, high + margin]
@@ -93,6 +109,7 @@ def curves(posterior: Distribution, target: Target, name: str) -> tuple[Array, .
         density = np.exp(logs + prior.logpdf(x) - np.max(logs + prior.logpdf(x)))
         density *= shares.sum() / density.sum() / step
     else:
+        # A kernel density estimate, whose bandwidth shrinks as the fifth root of n.
         bandwidth = 0.5 * spread * len(posterior.values) ** -0.2
         density = gaussian_filter1d(shares / step, bandwidth / step)
         # Dividing by the prior magnifies noise, so keep to where the posterior is.

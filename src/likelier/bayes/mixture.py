@@ -16,6 +16,9 @@ from likelier.errors import Array
 
 CACHE = 120_000  # numbers that stay in the processor's cache together
 EM_STEPS = 4  # in each refinement; the next one carries on
+IDLE = 2  # a component that claims no more points than this is dropped
+APART = 0.6  # SDs by which each half of a divided component moves from its centre
+SLIGHT_SKEW = 0.2  # below this, the direction of parting is left to chance
 RIDGE = 1e-12  # added to variances, as a share, so that rounding leaves them positive
 
 
@@ -55,10 +58,11 @@ class Mixture:
         return self.centres[which] + self._noise(which, df / rng.chisquare(df), rng)
 
     def step_from(self, z: Array, length: Array, rng: Generator) -> Array:
-        """A preconditioned Crank-Nicolson step, shaped like the point's own component.
+        """A preconditioned Crank-Nicolson step (Cotter and others 2013).
 
-        A length of 0 stays put and 1 crosses the component. Steps preserve the
-        mixture, so they are accepted by the same rule as fresh draws from it.
+        It is shaped like the point's own component. A length of 0 stays put and 1
+        crosses the component. Steps preserve the mixture, so they are accepted by the
+        same rule as fresh draws from it.
         """
         squares = self._squared_distances(z)
         logs = self._log_components(squares)
@@ -80,14 +84,9 @@ class Mixture:
             totals.append(top + np.log(np.exp(logs - top).sum(axis=0)))
         return np.concatenate(totals)
 
-    def refined(
-        self, z: Array, counts: Array, most: int, least: float, rng: Generator
-    ) -> "Mixture":
-        """Fit to the points, each worth its count, with up to twice the components.
-
-        There are at `most` that many, and any below the `least` share are dropped.
-        """
-        mixture = self._em_step(z, counts)._divided(z, counts, most, least, rng)
+    def refined(self, z: Array, counts: Array, most: int, rng: Generator) -> "Mixture":
+        """Fit to the points, each worth its count, with up to twice the components."""
+        mixture = self._em_step(z, counts)._divided(z, counts, most, rng)
         for _ in range(EM_STEPS):
             mixture = mixture._em_step(z, counts)
         return mixture
@@ -104,24 +103,20 @@ class Mixture:
         axes = cholesky(cov / (totals + memory)[:, None, None])
         return Mixture((totals + 1) / (totals + 1).sum(), centres, axes, self.df)
 
-    def _divided(
-        self, z: Array, counts: Array, most: int, least: float, rng: Generator
-    ) -> "Mixture":
-        """Drop idle components, and halve the largest while there are points to fit."""
+    def _divided(self, z: Array, counts: Array, most: int, rng: Generator) -> "Mixture":
+        """Drop idle components, and halve the largest until there are `most`."""
         k = z.shape[1]
         claims = softmax(self.log_components(z), axis=0) * counts
         totals = claims.sum(axis=1)
-        kept = np.argsort(-totals)[
-            : max((totals > max(2, least * totals.sum())).sum(), 1)
-        ]
-        most = min(most, int(counts.sum() / (k * (k + 10))))
+        kept = np.argsort(-totals)[: max((totals > IDLE).sum(), 1)]
+        most = min(most, int(counts.sum() / (k * (k + 10))))  # each needs this many
         halved, shifts = kept[: max(most - len(kept), 0)], np.zeros(self.centres.shape)
         for i in halved:
-            # The halves part, by about an SD, the way that the points are skewed.
+            # The halves part the way that the points are skewed, if they are.
             standard = (z - self.centres[i]) @ np.linalg.inv(self.axes[i]).T
             skew = claims[i] * (standard**2).sum(axis=1) @ standard / (totals[i] + 1)
-            way = skew + rng.normal(0, 0.2, k)
-            shifts[i] = 0.6 * self.axes[i] @ way / np.linalg.norm(way)
+            way = skew + rng.normal(0, SLIGHT_SKEW, k)
+            shifts[i] = APART * self.axes[i] @ way / np.linalg.norm(way)
         rows = np.append(kept, halved)
         centres = self.centres[rows] + np.vstack([shifts[kept], -shifts[halved]])
         shares = (totals[rows] + 1) / np.bincount(rows)[rows]

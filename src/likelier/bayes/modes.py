@@ -14,7 +14,7 @@ from likelier.errors import Array, InferenceError
 from likelier.search.derivatives import Objective
 from likelier.search.optimise import NEGLIGIBLE, maximise
 
-ROUGHLY = 0.01  # in log density; a mode only places a grid or a proposal
+VALLEY = 0.01  # in log density; a shallower dip may be rounding error
 FAINT = 16  # a mode with e^-16 of the best one's mass cannot change an answer
 MAX_MODES = 60
 UPHILL_STEPS = 3  # before a start is tested again; more set no more starts aside
@@ -23,6 +23,9 @@ PATIENCE = 3  # starts in a row that may find nothing new
 ALONG_PATH = np.array([0.0217, 0.2929, 0.7071])
 NEARBY = 15  # SDs around the first mode, in which a thorough search looks closely
 SPARE_TERMS = 100_000  # spent on looking further; a few milliseconds' work
+LEAST_COST = 16  # an evaluation takes as long as this many terms, however few it has
+FEW_STARTS = 12  # to test, where each is costly
+UNLIMITED = 1e6  # no real log density climbs this far above 0 and is still rising
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ class Mode:
 def find_modes(target: Target, thorough: bool = False) -> list[Mode]:
     """The modes that hold any real share of the posterior, heaviest first."""
     likelihood, alone = target.likelihood, len(target.names) == 1
-    spare = SPARE_TERMS // max(likelihood.width, 16) if likelihood.batch_size > 1 else 0
+    cost = max(likelihood.width, LEAST_COST)
+    spare = SPARE_TERMS // cost if likelihood.batch_size > 1 else 0
     z = _scan(target, spare) if alone else target.starts
     logs = target(z)
     if logs.max() == -np.inf:
@@ -80,10 +84,7 @@ def find_modes(target: Target, thorough: bool = False) -> list[Mode]:
 
 def _mode_near(objective: Objective, z: Array) -> Mode:
     peak = maximise(objective, z, tolerance=NEGLIGIBLE, worthwhile=np.inf)
-    if (
-        peak.status == "rising"
-        and peak.value > max(objective.at(z), 0) + 1 / ROUGHLY**3
-    ):
+    if peak.status == "rising" and peak.value > max(objective.at(z), 0) + UNLIMITED:
         raise InferenceError(
             "The posterior rises without limit, because loglik grows faster than the "
             "priors fall. Is the sign right?"
@@ -107,20 +108,14 @@ def _scan(target: Target, count: int) -> Array:
     return np.interp(steps, np.arange(len(knots)), knots)[:, None]
 
 
-def _on_other_hills(
-    target: Target, z: Array, modes: list[Mode], natural: bool = False
-) -> Array:
-    """The rows of `z` that a valley parts from every one of the modes.
-
-    Paths are straight on the free scale, or else on the `natural` one.
-    """
-    there, back = (target.trustworthy, target.scale.free) if natural else [np.array] * 2
+def _on_other_hills(target: Target, z: Array, modes: list[Mode]) -> Array:
+    """The rows of `z` that a valley parts from every one of the modes."""
     logs = target(z)
     z, logs = z[logs > -np.inf], logs[logs > -np.inf]
     for mode in modes:
-        paths = there(z) + ALONG_PATH[:, None, None] * (there(mode.z[None]) - there(z))
-        lowest = target(back(np.vstack(paths))).reshape(paths.shape[:2]).min(axis=0)
-        apart = lowest < np.minimum(logs, mode.log_density) - ROUGHLY
+        paths = z + ALONG_PATH[:, None, None] * (mode.z - z)
+        lowest = target(np.vstack(paths)).reshape(paths.shape[:2]).min(axis=0)
+        apart = lowest < np.minimum(logs, mode.log_density) - VALLEY
         z, logs = z[apart], logs[apart]
     return z
 
@@ -131,19 +126,13 @@ def _promising_starts(
     """Starts that may lead to another mode, given `spare` evaluations or so."""
     z, k = target.starts, len(mode.z)
     nearby = np.random.default_rng(0).uniform(-NEARBY, NEARBY, (spare * thorough, k))
-    best = order[1:] if spare and k <= 3 else order[1:12]
+    best = order[1:] if spare and k <= 3 else order[1:FEW_STARTS]
     tested = np.vstack([z[best], mode.z + nearby @ mode.axes.T, _swapped(target, mode)])
     # Far from any peak a path can rise all the way, so some starts skip the first test.
     untested = z[: 1 + spare // (2 * max(k, 3) ** 3)]
-    z = np.vstack([untested, _astray(target, tested, mode)])
+    z = np.vstack([untested, _on_other_hills(target, tested, [mode])])
     for _ in range(UPHILL_STEPS):
         z = _uphill(target, z, mode)
-    return _astray(target, z, mode)
-
-
-def _astray(target: Target, z: Array, mode: Mode) -> Array:
-    # Where an SD is far too large, only the natural path is free of false valleys.
-    z = _on_other_hills(target, z, [mode], natural=True)
     return _on_other_hills(target, z, [mode])
 
 

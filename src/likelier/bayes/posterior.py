@@ -1,18 +1,18 @@
 """What every posterior can do, whether it came from a grid or from chains."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.random import Generator
 
 from likelier.bayes import loo
-from likelier.bayes.importance import Sample
 from likelier.bayes.loo import Estimator
-from likelier.bayes.marginals import Distribution, curves
+from likelier.bayes.marginals import Distribution, curves, marginals
 from likelier.bayes.target import Target
+from likelier.bayes.weighted import Sample
 from likelier.errors import (
     Array,
     InferenceError,
@@ -31,9 +31,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_SAMPLE = 10_000_000
-LOO_DRAWS = 20_000
+LOO_DRAWS = 20_000  # from a weighted sample; they give a usual term to 0.005
 EDGE_DRAWS = 200  # an edge that none of these comes near is too remote to matter
-EVENT_POINTS = 200_000  # between a grid's nodes; they give a probability to 0.0002
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -50,6 +49,14 @@ class Posterior(Tabular):
     sd: Mapping[str, Any]
     _target: Target
     _sample: Sample
+    _refit: Callable[[Target], "Posterior"]
+
+    @classmethod
+    def _of(cls, target: Target, sample: Sample, *more: Any) -> Self:
+        target.check_computable(sample.z, sample.shares)
+        mean, sd = sample.moments(target.scale)
+        result = target.likelihood.parameters.result
+        return cls(result(mean), result(sd), target, sample, *more)
 
     @cached_property
     def mode(self) -> Mapping[str, Any]:
@@ -113,7 +120,7 @@ class Posterior(Tabular):
             event: A function of some of the parameters that returns true or
                 false, such as `lambda p: p > 0.5`.
         """
-        quantity, (z, weights) = self._quantity(event), self._points(None, EVENT_POINTS)
+        quantity, (z, weights) = self._quantity(event), self._points
         happens = quantity.example
         if not np.ndim(happens):
             happens = quantity(self._target.scale.natural(z))[:, 0]
@@ -227,7 +234,7 @@ class Posterior(Tabular):
             densities[loo.sets_an_edge(target, draws)] = np.nan
         for term in np.flatnonzero(np.isnan(densities)):
             rest = replace(self._target, likelihood=self._likelihood.without(term))
-            densities[term] = self.log_evidence - self._refitted(rest).log_evidence
+            densities[term] = self.log_evidence - self._refit(rest).log_evidence
         return read_only(densities)
 
     def _select(self, name: str | None) -> list[str]:
@@ -239,28 +246,16 @@ class Posterior(Tabular):
         x = self._target.trustworthy(typical[None])[0]
         return Quantity(of, self._likelihood.parameters, x)
 
-    def _marginals(self, quantity: Quantity) -> Iterator[tuple[int, Distribution]]:
-        """The distribution of each of a quantity's numbers, with its position."""
-        axes = self._steepest(quantity)
-        for axis in dict.fromkeys(axes):
-            z, weights = self._points(axis)
-            x, columns = (
-                self._target.scale.natural(z),
-                np.flatnonzero(np.equal(axes, axis)),
-            )
-            pieces = np.array_split(x, len(x) * len(axes) // loo.MAX_TABLE + 1)
-            for some in np.array_split(
-                columns, len(x) * len(columns) // loo.MAX_TABLE + 1
-            ):
-                table = np.vstack([quantity(piece)[:, some] for piece in pieces])
-                for i, values in zip(some, table.T, strict=True):
-                    yield int(i), Distribution.of(values, weights)
-
     def _table(self) -> tuple[list[list[str]], list[str]]:
         rows, notes = [["parameter", "mean", "SD", "2.5%", "97.5%"]], []
         for name, mean, sd, low, high in zip(*self.table().values(), strict=True):
             spread = np.fmax(np.fmin(sd, (high - low) / 2), sd / 100)
-            rows.append([name, *(rounded(v, spread) for v in (mean, sd, low, high))])
+            cells = [rounded(value, spread) for value in (mean, sd, low, high)]
+            # A long upper tail must not round a positive lower end away.
+            is_positive = self._target.priors.supports[name][0] >= 0
+            if is_positive and low < spread / 10:
+                cells[2] = rounded(low, low)
+            rows.append([name, *cells])
             if np.isnan(sd):
                 notes.append(
                     f"Note: {name} has tails too heavy for a standard deviation"
@@ -270,22 +265,23 @@ class Posterior(Tabular):
 
     # A weighted sample can supply the rest as it stands. Grids and chains do better.
 
-    def _steepest(self, quantity: Quantity) -> list[Any]:
-        """For each of a quantity's numbers, what to ask `_points` for."""
-        return [None] * np.size(quantity.example)
-
-    def _points(self, axis: int | None, most: float = np.inf) -> tuple[Array, Array]:
-        """Weighted points, close enough together to give quantiles."""
+    @property
+    def _points(self) -> tuple[Array, Array]:
+        """Places and their shares, close enough together to stand for the whole."""
         used = self._sample.shares > 0
         return self._sample.z[used], self._sample.shares[used]
 
+    def _marginals(self, quantity: Quantity) -> Iterator[tuple[int, Distribution]]:
+        """The distribution of each of a quantity's numbers, with its position."""
+        z, shares = self._points
+        columns = np.arange(np.size(quantity.example))
+        return marginals(quantity, columns, self._target.scale.natural(z), shares)
+
     def _draw(self, size: int, rng: Generator) -> Array:
-        return rng.choice(self._sample.z, size, p=self._sample.shares)
+        z, shares = self._points
+        return rng.choice(z, size, p=shares)
 
     def _for_loo(self) -> tuple[Array, Estimator]:
         """Points that are the same every time, and how to reweight them."""
         draws = self._draw(LOO_DRAWS, np.random.default_rng(0))
         return draws, partial(loo.pareto_smoothed, 1)
-
-    def _refitted(self, target: Target) -> "Posterior":
-        raise NotImplementedError

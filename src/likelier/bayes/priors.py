@@ -89,9 +89,6 @@ class Priors:
     def logpdf(self, x: Array) -> Array:
         return self._apply("logpdf", x)
 
-    def cdf(self, x: Array) -> Array:
-        return self._apply("cdf", x)
-
     def quantile(self, probabilities: Array) -> Array:
         return self._apply("ppf", probabilities)
 

@@ -8,7 +8,8 @@ that do not depend on the current point, so that thousands can be evaluated at o
 3. Freeze the mixture. Give each proposal a weight, its posterior density over its
    mixture density. Each chain moves with probability (new weight) / (current weight).
 4. Lengthen the chains until R-hat and the ESS pass.
-5. Search for any region that the mixture neglects. If one matters, go back to 2.
+5. Unless the posterior is nearly normal, search for any region that the mixture
+   neglects. If one matters, cover it and go back to 2.
 """
 
 from collections.abc import Mapping
@@ -20,11 +21,13 @@ import numpy as np
 from numpy.random import Generator
 
 from likelier.bayes import diagnostics, loo
-from likelier.bayes.importance import Proposal, Sample
+from likelier.bayes.gaps import cover_gap, has_heavy_weights, refitted_by_particles
+from likelier.bayes.importance import DEGENERATE, Proposal
 from likelier.bayes.mixture import Mixture
 from likelier.bayes.modes import find_modes
 from likelier.bayes.posterior import Posterior
 from likelier.bayes.target import Target, parameters_of
+from likelier.bayes.weighted import Sample
 from likelier.errors import Array, InferenceError, check_count, check_mapping, listed
 from likelier.model.functions import Function
 
@@ -37,7 +40,13 @@ MAX_DRAWS = 500_000
 MAX_RHAT = 1.01
 CHAINS = 4
 ROUNDS = 16  # of warm-up
+TRIAL = 100  # points for each parameter, to begin with
+GROWTH = 1.4  # of the trial sample, from one round to the next
 MAX_TRIAL = 30_000  # points in one round
+COMPONENTS = 20  # at most; more would cost as much as a typical `loglik`
+SLIGHT = 0.5  # in Monte Carlo standard errors: the effect of a gap that we can ignore
+MARGIN = 1.1  # an ESS is only an estimate, so we aim this much higher
+SHORT_RUN = 1000  # effective draws; a run shorter than this gets as good a warm-up
 BURN_IN = 10  # effective draws dropped from the start of each chain
 EVIDENCE_ERROR = 0.01  # a standard error, so a fifth of the 0.05 that is promised
 
@@ -116,9 +125,14 @@ def _posterior(target: Target, wanted: int, rng: Generator) -> "SampledPosterior
         ess=result(chains.ess),
         _target=target,
         _sample=sample,
+        _refit=_for_evidence,
         _mixture=mixture,
         _rows=chains.rows.ravel(),
     )
+
+
+def _for_evidence(target: Target) -> Posterior:
+    return _posterior(target, SHORT_RUN, np.random.default_rng(0))
 
 
 @dataclass(frozen=True)
@@ -143,13 +157,11 @@ class Chains:
         for first in range(0, CHAINS * length, length):
             current = first
             for proposed in range(first, first + length):
-                if (
-                    log_uniforms[proposed]
-                    < log_weights[proposed] - log_weights[current]
-                ):
+                log_ratio = log_weights[proposed] - log_weights[current]
+                if log_uniforms[proposed] < log_ratio:
                     current = proposed
                 visited.append(current)
-        burn_in = int(min(BURN_IN * _steps_per_draw(sample), length / 2))
+        burn_in = int(min(BURN_IN * sample.steps_per_draw, length / 2))
         rows = np.reshape(visited, (CHAINS, length))[:, burn_in:]
         draws = np.take(target.scale.natural(sample.z).T, rows, axis=1)
         return cls(rows, draws, *np.transpose([*map(diagnostics.ess_and_rhat, draws)]))
@@ -161,27 +173,29 @@ class Chains:
 def _warm_up_and_sample(
     target: Target, wanted: int, rng: Generator
 ) -> tuple[Mixture, Sample, Chains]:
-    modes = find_modes(target)
-    normal = Proposal.if_nearly_normal(target, modes, rng)
-    proposal, spent, needed = normal or Proposal.at(modes), 0, max(wanted, 1000)
+    long_tailed = np.flatnonzero(target.scale.bounded).tolist()
+    rough = Proposal.at(find_modes(target), long_tailed)
+    normal = rough.if_nearly_normal(target, rng)
+    proposal, spent, needed = normal or rough, 0, max(wanted, SHORT_RUN)
     for round_ in range(1, ROUNDS + 1):
-        mixture = proposal.mixture(target.scale.bounded)
-        size = min(100 * (len(target.names) + 3) * 1.4**round_, MAX_TRIAL)
+        size = min(TRIAL * (len(target.names) + 3) * GROWTH**round_, MAX_TRIAL)
+        mixture = proposal.mixture
         sample = Sample.drawn(target, mixture, int(size), rng)
         spent += len(sample)
         # Warm-up ends when it has cost about as much as it could still save.
         budget = 2 * needed + spent if round_ < ROUNDS else np.inf
-        if needed * _steps_per_draw(sample) <= budget:
-            sample, chains = _run(target, mixture, sample, wanted, 3 * budget, rng)
-            passed = not chains.failing(wanted).any()
-            if passed and proposal is normal and not sample.has_heavy_weights:
+        if needed * sample.steps_per_draw <= budget:
+            sample, chains = _run(target, mixture, sample, wanted, budget, rng)
+            spent, effect = spent + len(sample), 0.0
+            if proposal is not normal or has_heavy_weights(sample):
+                proposal, effect = cover_gap(target, proposal, sample, rng)
+            is_slight = effect < SLIGHT / np.sqrt(chains.ess.min())
+            if is_slight and not chains.failing(wanted).any():
                 return mixture, sample, chains
-            proposal, effect = proposal.with_gap(target, sample, rng)
-            # A gap matters if it is worth half a Monte Carlo standard error.
-            if passed and effect < 0.5 / np.sqrt(chains.ess.min()):
-                return mixture, sample, chains
-            spent += len(sample)
-        proposal = proposal.refitted(target, sample, rng)
+        if sample.efficiency < DEGENERATE:
+            proposal = refitted_by_particles(target, proposal, sample, rng)
+        else:
+            proposal = proposal.refitted(sample, COMPONENTS, rng)
     target.check_computable(sample.z, sample.shares)
     raise _not_converged(target, chains, wanted)
 
@@ -194,32 +208,21 @@ def _run(
     budget: float,
     rng: Generator,
 ) -> tuple[Sample, Chains]:
-    """Lengthen the chains until they pass, or plainly will not within the budget."""
-    aim, limit = 1.1 * wanted, min(budget, _max_draws(wanted))  # an ESS is an estimate
-    size = (aim + CHAINS * BURN_IN) * _steps_per_draw(sample)
+    """Lengthen the chains until they pass, or plainly will not in thrice the budget."""
+    aim, limit = MARGIN * wanted, min(3 * budget, _max_draws(wanted))
+    size = (aim + CHAINS * BURN_IN) * sample.steps_per_draw
     while True:
         if size < 2 * limit and (more := int(min(size, limit)) - len(sample)) > 0:
             sample = Sample.joined([sample, Sample.drawn(target, mixture, more, rng)])
         chains = Chains.through(sample, target, rng)
-        shortfall = aim / np.nan_to_num(chains.ess, nan=1).min()
-        if (
-            not chains.failing(wanted).any()
-            or len(sample) * max(shortfall, 1.1) > limit
-        ):
+        shortfall = max(aim / np.nan_to_num(chains.ess, nan=1).min(), MARGIN)
+        if not chains.failing(wanted).any() or len(sample) * shortfall > limit:
             return sample, chains
-        size = len(sample) * np.clip(shortfall, 1.1, 3)
+        size = len(sample) * min(shortfall, 3)  # a short chain's ESS may be far out
 
 
 def _max_draws(wanted: int) -> int:
     return max(MAX_DRAWS, 20 * wanted)
-
-
-def _steps_per_draw(sample: Sample) -> float:
-    """Roughly how many steps a chain will take to earn one effective draw."""
-    shares = np.sort(sample.shares) + np.finfo(float).tiny
-    lighter, heavier = np.cumsum(shares) / shares, np.arange(len(shares))[::-1]
-    leaving = (lighter + heavier) / len(shares)  # the chance of a move from each point
-    return float(shares @ (2 / leaving - 1)) if sample.efficiency else np.inf
 
 
 def _not_converged(target: Target, chains: Chains, wanted: int) -> InferenceError:
@@ -285,8 +288,9 @@ class SampledPosterior(Posterior):
 
         return plots.traces({each: self.draws[each] for each in self._select(name)}, ax)
 
-    def _points(self, axis: int | None, most: float = np.inf) -> tuple[Array, Array]:
-        return self._sample.z[self._rows], np.ones(len(self._rows))
+    @property
+    def _points(self) -> tuple[Array, Array]:
+        return self._sample.z[self._rows], np.full(len(self._rows), 1 / len(self._rows))
 
     def _draw(self, size: int, rng: Generator) -> Array:
         return self._sample.z[rng.choice(self._rows, size, size > len(self._rows))]
@@ -295,9 +299,6 @@ class SampledPosterior(Posterior):
         ess = np.mean([self.ess[name] for name in self._target.names])
         efficiency = min(ess / len(self._rows), 1)
         return self._sample.z[self._rows], partial(loo.pareto_smoothed, efficiency)
-
-    def _refitted(self, target: Target) -> Posterior:
-        return _posterior(target, 1000, np.random.default_rng(self._rows))
 
     def _table(self) -> tuple[list[list[str]], list[str]]:
         (heading, *rows), notes = super()._table()

@@ -1,10 +1,11 @@
-"""Quasi-Monte Carlo, for a posterior whose cliffs or thin curves defeat a grid.
+"""Randomised quasi-Monte Carlo, for a posterior whose cliffs or curves defeat a grid.
 
-This is the adaptive importance sampler that `mcmc` uses, but with Sobol points. They
-lie far more evenly than random ones, so the error falls faster.
+The `Proposal` is the one that `mcmc` uses, but its points come from a scrambled Sobol
+sequence. They lie far more evenly than random ones, so the error falls faster, and
+it can still be measured (Owen 1995).
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -13,11 +14,12 @@ from numpy.random import Generator
 from scipy.special import stdtrit
 from scipy.stats import qmc
 
-from likelier.bayes.importance import Proposal, Sample, at_modes
+from likelier.bayes.importance import Proposal
 from likelier.bayes.marginals import Distribution
 from likelier.bayes.mixture import Mixture
 from likelier.bayes.modes import Mode
 from likelier.bayes.target import ACCURACY, Target
+from likelier.bayes.weighted import Sample
 from likelier.errors import Array, InferenceError
 from likelier.model.scales import Scale
 
@@ -25,27 +27,34 @@ BLOCK = 2**15  # Sobol points are most even in powers of 2
 BLOCKS = (8, 16, 32, 64, 96, 128, 192, 256)  # when to measure the error
 MAX_POINTS = BLOCKS[-1] * BLOCK
 COMPONENTS = [16] * 5 + [32] * 3 + [64] * 6 + [128] * 6  # in each round of fitting
-TAIL = 0.025
+CAUTION = 1.3  # weights are raised to this power, so what was covered worst counts most
+REFITS = 3  # in each round; beside a block of evaluations they cost little
+GOOD_FIT = np.linspace(0.3, 0.07, len(COMPONENTS))  # efficiencies; we settle for less
+INFLATION = 1.2  # of each component, so that weights fade smoothly towards its rim
+GROUPS = 8  # of blocks, whose answers are compared
+ENOUGH = ACCURACY / 2  # a standard error
+HOPELESS = ACCURACY * 2 / 3  # a forecast this far above that will not come down to it
+TAIL = 0.025  # of the intervals whose ends are checked
+BESIDE = TAIL / 8  # the probability over which the density at an end is measured
+STREAK = (15, 1000)  # SDs away; a faint streak out there can still carry an SD
 
 
-def accurate_sample(target: Target, modes: list[Mode], rough: Sample) -> Sample:
+def accurate_sample(target: Target, modes: list[Mode], trial: Sample) -> Sample:
     """Improve on a rough sample, round by round."""
-    rng, spent, good_rounds = np.random.default_rng(0), 0, 0
-    fitted, trial = at_modes(modes, df=8), _with_tails_stressed(rough, target.scale)
-    for round_, components in enumerate(COMPONENTS):
-        # Attend most to what was covered worst.
-        z, copies = replace(trial, log_weights=1.3 * trial.log_weights).resampled(rng)
-        for _ in range(3):
-            # Every component will get as many points, so light ones are a waste.
-            most, least = components - 1 - len(modes), 0.5 / len(fitted.df)
-            fitted = fitted.refined(z, copies, most, least, rng)
-        blocks = _sobol_blocks(target, Proposal(modes, fitted).mixture([]), rng)
-        trial = _with_tails_stressed(first := next(blocks), target.scale)
+    proposal, rng = Proposal.at(modes, []), np.random.default_rng(0)
+    trial, spent, good_rounds = _with_tails_stressed(trial, target.scale), 0, 0
+    for components, good_fit in zip(COMPONENTS, GOOD_FIT, strict=True):
+        trial = replace(trial, log_weights=CAUTION * trial.log_weights)
+        for _ in range(REFITS):  # leaving room for the defensive components
+            proposal = proposal.refitted(trial, components - 1 - len(modes), rng)
+        blocks = _sobol_blocks(target, proposal.mixture, rng)
+        first = next(blocks)
+        trial = _with_tails_stressed(first, target.scale)
         # Even a good fit may stop short of a ridge's end, but each round goes further.
-        good_rounds += trial.efficiency > 0.3 - 0.012 * round_
+        good_rounds += trial.efficiency > good_fit
         if good_rounds > len(target.names) and spent < MAX_POINTS:
             sample, error = _until_accurate(first, blocks, target.scale)
-            if error < ACCURACY / 2:
+            if error < ENOUGH:
                 return sample
             spent += len(sample)
     target.check_computable(first.z, first.shares)
@@ -57,15 +66,17 @@ def accurate_sample(target: Target, modes: list[Mode], rough: Sample) -> Sample:
 
 
 def _with_tails_stressed(sample: Sample, scale: Scale) -> Sample:
-    """Weight each point by its part in the answers: intervals and SDs rest on tails."""
+    """Weight each point by its part in the answers: intervals and SDs rest on tails.
+
+    This only steers the proposal, so its numbers are whatever was found to work.
+    """
     beyond = np.ones(len(sample))  # the probability further out than each point
     for order in np.argsort(sample.z.T):
         below = np.cumsum(sample.shares[order])
         beyond[order] = np.minimum(beyond[order], np.minimum(below, 1 - below))
     in_ends = np.maximum(beyond, 0.01) ** -0.8 + np.maximum(beyond, 1e-7) ** -0.5
     sds = sample.sds_away(scale)
-    # A faint streak can carry an SD, so it gets weight enough to be followed.
-    streak = np.where(sds > 15, np.minimum(sds, 1000) ** 3, 0)
+    streak = np.where(sds > STREAK[0], np.minimum(sds, STREAK[1]) ** 3, 0)
     stress = in_ends + 3 * sds**2 + 5 * streak / (sample.shares @ streak + 0.003)
     return replace(sample, log_weights=sample.log_weights + np.log(stress))
 
@@ -73,9 +84,8 @@ def _with_tails_stressed(sample: Sample, scale: Scale) -> Sample:
 def _sobol_blocks(target: Target, mixture: Mixture, rng: Generator) -> Iterator[Sample]:
     """One block after another, with the same number of points on every component."""
     count, k = mixture.centres.shape
-    mixture = replace(
-        mixture, shares=np.full(count, 1 / count), axes=1.2 * mixture.axes
-    )
+    shares = np.full(count, 1 / count)
+    mixture = replace(mixture, shares=shares, axes=INFLATION * mixture.axes)
     sobol = qmc.Sobol(k, rng=rng)
     while True:
         u = sobol.random(BLOCK >> (count - 1).bit_length()) + 2.0**-31  # never 0
@@ -91,54 +101,48 @@ def _multivariate_t(u: Array, df: float) -> Array:
     """Each coordinate, given the ones before it, has a t distribution."""
     t = np.zeros(u.shape)
     for i in range(u.shape[1]):
-        t[:, i] = np.sqrt((df + (t**2).sum(axis=1)) / (df + i)) * stdtrit(
-            df + i, u[:, i]
-        )
+        spread = np.sqrt((df + (t**2).sum(axis=1)) / (df + i))
+        t[:, i] = spread * stdtrit(df + i, u[:, i])
     return t
 
 
 def _until_accurate(
     first: Sample, more: Iterator[Sample], scale: Scale
 ) -> tuple[Sample, float]:
-    """Add blocks until the sample's eighths agree, or plainly are not going to.
+    """Add blocks until groups of them agree, or plainly are not going to.
 
     The error is a standard error, in posterior SDs. It is an overestimate, since the
-    whole is more even than its eighths.
+    whole is more even than its parts.
     """
-    levels = np.add.outer([-TAIL / 8, 0, TAIL / 8], [TAIL, 1 - TAIL])
-    quantiles = [
-        Distribution.of(x, first.shares).quantile(levels)
-        for x in first.natural(scale).T
-    ]
-    below, ends, above = np.moveaxis(np.array(quantiles), 0, -1)
-    mean, sd = first.moments(scale)
-    sds_per_share = (
-        (above - below) / (TAIL / 4) / np.where(sd > 0, sd, ends[1] - ends[0])
-    )
-
-    def shifts(block: Sample) -> Array:
-        """How far its evidence, means, SDs and 95% ends are from the first block's."""
-        x, mass = (
-            block.natural(scale),
-            np.exp(block.log_weights - first.log_evidence) / len(block),
-        )
-        apart, outside = (x - mean) / sd, np.array([x < ends[0], x > ends[1]])
-        tails = mass @ (outside - TAIL) * sds_per_share
-        return np.nan_to_num(
-            np.append(mass.sum(), [mass @ apart, mass @ (apart**2 - 1) / 2, *tails])
-        )
-
-    blocks = [first]
+    shifts, blocks = _shifts_from(first, scale), [first]
     readings: list[Array] = []
     for count in BLOCKS:
         blocks += islice(more, count - len(blocks))
         readings += map(shifts, blocks[len(readings) :])
-        eighths = np.mean(np.split(np.array(readings), 8), axis=1)
-        error = eighths.std(axis=0, ddof=1).max() / np.sqrt(8)
+        groups = np.mean(np.split(np.array(readings), GROUPS), axis=1)
+        error = groups.std(axis=0, ddof=1).max() / np.sqrt(GROUPS)
         # At a cliff in three dimensions, the error falls as the 2/3 power of the size.
-        if (
-            error < ACCURACY / 2
-            or error * (count / BLOCKS[-1]) ** (2 / 3) > ACCURACY * 2 / 3
-        ):
+        at_best = error * (count / BLOCKS[-1]) ** (2 / 3)
+        if error < ENOUGH or at_best > HOPELESS:
             break
     return Sample.joined(blocks), error
+
+
+def _shifts_from(first: Sample, scale: Scale) -> Callable[[Sample], Array]:
+    """Tells how far a block's evidence, means, SDs and ends are from the first's."""
+    levels = np.add.outer([-BESIDE, 0, BESIDE], [TAIL, 1 - TAIL])
+    marginals = [Distribution.of(x, first.shares) for x in first.natural(scale).T]
+    below, ends, above = np.stack([each.quantile(levels) for each in marginals], -1)
+    mean, sd = first.moments(scale)
+    unit = np.where(sd > 0, sd, ends[1] - ends[0])
+    sds_per_share = (above - below) / (2 * BESIDE) / unit
+
+    def shifts(block: Sample) -> Array:
+        x = block.natural(scale)
+        mass = np.exp(block.log_weights - first.log_evidence) / len(block)
+        apart, outside = (x - mean) / sd, np.array([x < ends[0], x > ends[1]])
+        moments = mass @ apart, mass @ (apart**2 - 1) / 2
+        tails = mass @ (outside - TAIL) * sds_per_share
+        return np.nan_to_num(np.append(mass.sum(), [*moments, *tails]))
+
+    return shifts

@@ -23,6 +23,8 @@ NEAREST = 1e-80  # to a bound of 0; its cube is still a float
 NEAREST_SHARE = 1e-13  # of any other bound; that leaves three digits of the gap
 PLATEAU = 20.0  # by a size of e^20, a likelihood that has a limit has reached it
 RUINED = 33.0  # and by e^33, a difference of log-gamma functions has no digits left
+LEVEL = 0.1  # a log-likelihood that changes less over a factor of e^2 has levelled off
+MAX_TABLE = 20_000_000  # numbers in memory at once
 
 
 @dataclass(frozen=True)
@@ -136,9 +138,10 @@ class Target:
         reached = self.log_prior(along(PLATEAU)) - self.log_prior(z[None]) > -PLATEAU
         ways = ways[reached]
         change = self.loglik(along(PLATEAU)) - self.loglik(along(PLATEAU - 2))
-        ways = ways[abs(change) < 0.1]
+        ways = ways[abs(change) < LEVEL]
         if not len(ways):
             return ()
+        # Third differences over so short a line show nothing but rounding error.
         nearby = [self.loglik(along(RUINED + step / 1000)) for step in range(6)]
         return tuple(ways[np.ptp(np.diff(nearby, 3, axis=0), axis=0) > ACCURACY])
 
@@ -152,7 +155,7 @@ def parameters_of(loglik: Function, priors: Any, fixed: Any) -> Parameters:
 
 
 def _latin_hypercube(priors: Priors, scale: Scale) -> Array:
-    """The priors' medians, then points that cover each prior evenly."""
+    """The medians, then an even cover of each prior (McKay, Beckman, Conover 1979)."""
     k, rng = len(priors.each), np.random.default_rng(0)
     levels = np.linspace(0, 1, 2 * STARTS * min(k, 3) + 1)[1::2]
     levels = rng.permuted(np.tile(levels[:, None], k), axis=0)

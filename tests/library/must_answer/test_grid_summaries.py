@@ -46,6 +46,12 @@ def test_draws_from_three_parameters_follow_the_posterior():
         assert stats.kstest(draws[name], exact.cdf).pvalue > 0.001
 
 
+def test_a_long_upper_tail_does_not_round_the_lower_end_away():
+    exact = stats.lognorm(3)
+    printed = str(lk.grid(lambda x: 0 * x, {"x": exact})).splitlines()[1].split()
+    assert float(printed[3]) == approx(exact.ppf(0.025), rel=0.03)
+
+
 def test_a_plot_shows_the_whole_of_a_prior_that_conflicts_with_the_data():
     ax = lk.grid(poisson([61, 74, 58, 80, 67]), {"rate": BAT_PRIOR}).plot()
     for line in ax.lines:

@@ -12,8 +12,8 @@ from pytest import approx
 from scipy import stats
 
 import likelier as lk
-from likelier.bayes.importance import Sample
 from likelier.bayes.mixture import Mixture
+from likelier.bayes.weighted import Sample
 
 
 def bat_draws(rng):
