@@ -25,12 +25,14 @@ AIM = ACCURACY / 3  # since an error is only estimated
 HOPELESS = 0.01  # a larger error would make false peaks, so the point is impossible
 ROUNDING = 1e-12  # as a share of a log integral, which no rule can improve on
 EXACT = 1e-6  # a departure from a normal curve that is only rounding
-CENTRED = 0.7  # in SDs and in log curvature: near enough, since the rule is checked
 MAX_STEPS = 30  # only at absurd values of the parameters are more needed
 ABSURD = 3.0  # a misfit this large, after all those steps, means that there is no peak
 FLATTEST = 0.1  # a lower curvature, or none, widens the search only about threefold
 STEEPEST = 300  # a greater fall may be down an exponential, which no parabola matches
-ORDERS = {1: [8, 18, 44, 90, 180], 2: [4, 8, 15, 26, 40]}  # nodes for each effect
+# For one effect and for two: the nodes along each axis, and the misfit, in SDs and log
+# curvature, at which a rule is near enough. A coarse rule jumps unless it is nearer.
+ORDERS = {1: [8, 18, 44, 90, 180], 2: [5, 10, 20, 44]}
+CENTRED = {1: 0.7, 2: 0.1}
 VALUES_AT_ONCE = 200_000  # over all points and groups, to bound the memory
 CHAIN_LENGTH, TAILS = 20, 4  # steps and degrees of freedom, for drawing effects
 
@@ -82,13 +84,13 @@ def find_peaks(integrand: Integrand, start: Array) -> Peaks:
         forward = np.where(blind[:, None], 0, _times(axes[rows], step))
         fitted = np.where(blind[:, None], axes[rows] / 4, _times(axes[rows], root))
         steps[rows] = np.where(overshot[:, None], shorter, forward)
-        axes[rows] = np.where(overshot[:, None], axes[rows], fitted)
+        axes[rows] = np.where(overshot[:, None], axes[rows], _triangular(fitted))
         centres[rows] = np.where(overshot[:, None], centres[rows], trial)
         heights[rows] = np.where(overshot, heights[rows], middle)
 
         misfit[rows] = np.where(overshot | blind, np.inf, change).max(axis=(1, 2))
         is_possible = (heights[rows] > -np.inf).all(axis=(1, 2))
-        rows = rows[(misfit[rows] > CENTRED) & is_possible]
+        rows = rows[(misfit[rows] > CENTRED[q]) & is_possible]
         if not len(rows):
             break
     return Peaks(centres + steps, axes, heights, misfit)
@@ -122,7 +124,8 @@ def integrate(integrand: Integrand, start: Array, finest: bool = False) -> Array
         doubt[rows] *= np.fmin(2 * error[rows] / AIM - 1, 1).clip(0)
         last[rows], last_change[rows] = new, change
     is_found = finest | (error < HOPELESS)
-    return np.where(is_found[:, None], logs + np.log(_volumes(peaks.axes)), -np.inf)
+    volumes = sum(np.log(peaks.axes[:, i, i]) for i in range(q))
+    return np.where(is_found[:, None], logs + volumes, -np.inf)
 
 
 def draw(
@@ -178,11 +181,17 @@ def _times(matrices: Array, columns: Array) -> Array:
     return np.einsum("pijg,pjkg->pikg", matrices, columns)
 
 
-def _volumes(axes: Array) -> Array:
-    """The determinant, for each point and group."""
+def _triangular(axes: Array) -> Array:
+    """The same axes, turned into the Cholesky factor of their covariance.
+
+    A rule's error depends on how it is turned, so that must not depend on the path
+    of the search, which can jump.
+    """
     if axes.shape[1] == 1:
-        return axes[:, 0, 0]
-    return axes[:, 0, 0] * axes[:, 1, 1] - axes[:, 0, 1] * axes[:, 1, 0]
+        return axes
+    (a, b), (c, d) = axes.transpose(1, 2, 0, 3)
+    turned = np.array([[a * a + b * b, 0 * a], [a * c + b * d, a * d - b * c]])
+    return (turned / np.sqrt(turned[0, 0])).transpose(2, 0, 1, 3)
 
 
 @cache

@@ -89,6 +89,39 @@ def test_two_correlated_effects(sd, corr):
     assert terms.sum() == approx(marginal_line(**values), abs=1e-4)
 
 
+@pytest.fixture(scope="module")
+def counts_by_day():
+    """Poisson counts whose intercept and slope on a raw predictor both vary."""
+    rng, by = np.random.default_rng(3), np.arange(60) // 6
+    day, (level, trend) = rng.integers(0, 30, 60), rng.normal(size=(2, 10))[:, by]
+    y = rng.poisson(
+        np.exp(0.8 + 1.4 * level + (0.06 - 0.035 * level) * day + trend / 4)
+    )
+
+    def loglik(b0, b1):
+        return stats.poisson.logpmf(y, np.exp(b0 + b1 * day))
+
+    return loglik, by
+
+
+def test_a_slopes_sd_that_starts_far_too_large(counts_by_day):
+    loglik, by = counts_by_day
+    values = {"b0": 0, "b1": 0, "sd_b1": 1}
+    exact = trapezoid(loglik, "b1", by, values, 40_001)
+    model = lk.varying(loglik, ["b0", "b1"], by=by)
+    for corr in (-0.9, 0, 0.5):
+        terms = model(**values, sd_b0=0, corr_b0_b1=corr)
+        assert terms == approx(exact, abs=1e-4)
+
+
+def test_the_integral_over_two_effects_has_no_jump_to_spoil_a_curvature(counts_by_day):
+    loglik, by = counts_by_day
+    model, t = lk.varying(loglik, ["b0", "b1"], by=by), np.linspace(-1, 1, 400)[:, None]
+    values = {"b0": 0.8 + t / 2, "b1": 0.06 - t / 70, "sd_b0": 1.4 + t / 3}
+    values |= {"sd_b1": 0.04 - t / 100, "corr_b0_b1": -0.9 + t / 20}
+    assert abs(np.diff(model(**values).sum(axis=1), 5)).max() < 5e-6
+
+
 def test_a_call_leaves_nothing_behind_for_the_next():
     loglik, by, _ = groups_of_one(np.random.default_rng(0))
     model = lk.varying(loglik, "b0", by=by)
