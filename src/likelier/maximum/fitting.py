@@ -172,7 +172,9 @@ def _search(function: Likelihood, scale: Scale) -> tuple[Scale, Maximum, Array |
         second = maximise(on_logs, again, worthwhile=np.inf)
         if second.status == "regular" and second.value > first.value - ACCURACY:
             scale, objective, z, first = logged, on_logs, again, second
-    return scale, *global_maximum(examine(objective, first), z)
+    brought = function.function.bounds if isinstance(function.function, Marginal) else {}
+    optional = np.isin(function.parameters.names, list(brought))
+    return scale, *global_maximum(examine(objective, first, optional), z)
 
 
 def _objective(function: Likelihood, scale: Scale, x: Array) -> tuple[Objective, Array]:
@@ -185,6 +187,6 @@ def _covariance(scale: Scale, maximum: Maximum) -> Array:
     """The inverse of the observed information, carried to the reader's scale."""
     top = maximum.top
     stretch = np.exp(scale.log_stretch(top.z))
-    stretch[(maximum.limit != 0) | (not maximum.has_errors)] = np.nan
+    stretch[maximum.held | (not maximum.has_errors)] = np.nan
     axes = stretch[:, None] * top.axes[:, top.curved]
     return axes @ axes.T + 0 * np.outer(stretch, stretch)

@@ -28,6 +28,7 @@ from likelier.search.optimise import MAX_RESTARTS, NEGLIGIBLE, Optimum, maximise
 
 DOUBTFUL = 0.02  # a smaller part in a flat direction is only rounding
 TRIAL = 0.15  # in reaches: far enough to show a fall, and short of most rounding error
+FURTHEST = 4  # in reaches: from one limit to well past the other
 APPROACH = 12  # points on the way to a limit; any closer and noise would swamp a gain
 MATTERS = (0.05, 1.0)  # drops in log-likelihood at which a parameter is back in play
 
@@ -39,12 +40,15 @@ class Maximum:
     Attributes:
         limit: -1 or 1 for a coordinate at its lower or upper limit, and otherwise 0.
         level: The coordinates that have no single best value.
+        optional: The coordinates that need none. A correlation of two effects means
+            nothing when their SDs are 0.
         rivals: Lower peaks that are nearly as high, best first.
     """
 
     profiles: Profiles
     limit: Array
     level: Array
+    optional: Array
     rivals: tuple[Optimum, ...] = ()
 
     @property
@@ -53,12 +57,17 @@ class Maximum:
 
     @property
     def is_usable(self) -> bool:
-        return self.top.status != "rising" and not self.level.any()
+        return self.top.status != "rising" and not (self.level & ~self.held).any()
+
+    @property
+    def held(self) -> Array:
+        """The active set: coordinates at a limit, and any left idle by those."""
+        return (self.limit != 0) | (self.level & self.optional & self.limit.any())
 
     @property
     def has_errors(self) -> bool:
-        """Is there curvature in every direction but those of the limits?"""
-        return (~self.top.curved).sum() == np.count_nonzero(self.limit)
+        """Is there curvature in every direction but those that are held?"""
+        return (~self.top.curved).sum() == self.held.sum()
 
     def height(self) -> float:
         """The log-likelihood at the limits, which a search can only approach.
@@ -88,7 +97,7 @@ def stepped(objective: Objective, top: Optimum) -> Array:
     return (values == values[0]).all(axis=0).any(axis=0)
 
 
-def examine(objective: Objective, optimum: Optimum) -> Maximum:
+def examine(objective: Objective, optimum: Optimum, optional: Array) -> Maximum:
     """Find the limits of an optimum, first moving to any higher point that turns up."""
     if (
         optimum.status != "regular"
@@ -97,17 +106,18 @@ def examine(objective: Objective, optimum: Optimum) -> Maximum:
         objective = objective.widened(optimum.z)
     for _ in range(MAX_RESTARTS):
         try:
-            return _examined(Profiles(objective, optimum, optimum.z))
+            return _examined(Profiles(objective, optimum, optimum.z), optional)
         except HigherPoint as higher:
             optimum = maximise(objective, higher.args[0].z)
-    return _examined(Profiles(objective, replace(optimum, status="rising"), optimum.z))
+    optimum = replace(optimum, status="rising")
+    return _examined(Profiles(objective, optimum, optimum.z), optional)
 
 
-def _examined(profiles: Profiles) -> Maximum:
+def _examined(profiles: Profiles, optional: Array) -> Maximum:
     top = profiles.top
     limit, level = np.zeros(len(top.z)), np.zeros(len(top.z), bool)
     if top.status in ("regular", "rising"):
-        return Maximum(profiles, limit, level)
+        return Maximum(profiles, limit, level, optional)
     doubts = top.doubts(profiles.objective) + (top.status == "corner")
     home, ways_home = top.z.copy(), []
     for i in np.flatnonzero(doubts > DOUBTFUL).tolist():
@@ -123,17 +133,17 @@ def _examined(profiles: Profiles) -> Maximum:
                 ways_home.append(profiles.at(coordinate(i), z, top))
                 level[i] = ways_home[-1].value > top.value - NEGLIGIBLE
                 limit[i], home[i] = sign, z[i]
-    if limit.any() and not level.any():
-        top = _holding(profiles.objective, top, limit != 0)
-    maximum = Maximum(
-        replace(profiles, top=top, home=home, others=tuple(ways_home)), limit, level
-    )
+    maximum = Maximum(profiles, limit, level, optional)
+    if limit.any() and maximum.is_usable:
+        top = _holding(profiles.objective, top, maximum.held)
+    found = replace(profiles, top=top, home=home, others=tuple(ways_home))
+    maximum = replace(maximum, profiles=found)
     if top.status == "flat" and not maximum.has_errors:
         doubts = top.doubts(profiles.objective) * (limit == 0) * ~level
         # Several coordinates in one flat direction are a ridge, level or just bent.
         is_shared = (doubts > 10 * DOUBTFUL).sum() > (~top.curved).sum()
         is_ridge = is_shared or _is_on_ridge(profiles, int(doubts.argmax()))
-        level |= (doubts > DOUBTFUL) & is_ridge
+        maximum = replace(maximum, level=level | (doubts > DOUBTFUL) & is_ridge)
     return maximum
 
 
@@ -172,14 +182,17 @@ def _way_home(profiles: Profiles, i: int, sign: float) -> Array | None:
     objective, top = profiles.objective, profiles.top
     step = sign * objective.reach(top.z) * (np.arange(len(top.z)) == i)
     near, far, distance = 0.0, np.inf, TRIAL
+    # All the way to its other limit, a coordinate may matter only a little.
+    most = top.value - objective.at(top.z + FURTHEST * step)
+    enough = np.clip(most / 2, VISIBLE * ACCURACY, MATTERS[0])
     for _ in range(50):
         drop = top.value - objective.at(z := top.z + distance * step)
         if drop < -ACCURACY - VISIBLE**2 * top.noise:
             raise HigherPoint(replace(top, z=z))
-        if MATTERS[0] < drop < MATTERS[1]:
+        if enough < drop < MATTERS[1]:
             return z
         near, far = (distance, far) if drop < MATTERS[1] else (near, distance)
-        if (distance := min(1.5 * distance, (near + far) / 2)) > 4:
+        if (distance := min(1.5 * distance, (near + far) / 2)) > FURTHEST:
             return None
     return top.z + far * step
 

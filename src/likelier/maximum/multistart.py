@@ -130,10 +130,13 @@ def _probed(maximum: Maximum) -> tuple[tuple[tuple[int, Optimum], ...], list[Arr
     """
     profiles, top = maximum.profiles, maximum.top
     errors, probes, bumps = top.errors * profiles.objective.bounded, {}, []
-    for i, side in product(np.argsort(-errors)[:MAX_PROBED], (-1, 1)):
-        if errors[i] < LOOSE or side == maximum.limit[i] or len(errors) == 1:
+    loosest = [i for i in np.argsort(-errors)[:MAX_PROBED] if errors[i] > LOOSE]
+    # An idle correlation comes back into play with the SDs, and may need either sign.
+    idle = [-2, 2] if maximum.level.any() else [0]
+    for i, side, sign in product(loosest, (-1, 1), idle):
+        if side == maximum.limit[i] or maximum.level[i] or len(errors) == 1:
             continue
-        last = top
+        last = replace(top, z=np.where(maximum.level, sign, top.z))
         for distance in PROBES:
             try:
                 point = profiles.moved(i, last, profiles.home[i] + side * distance)
@@ -145,7 +148,7 @@ def _probed(maximum: Maximum) -> tuple[tuple[tuple[int, Optimum], ...], list[Arr
                 bumps.append(point.z)
             if (last := point).value < top.value - CONTENDER:
                 break
-            probes[i, side * distance] = i, point
+            probes[i, side * distance, sign] = i, point
     return tuple(probes.values()), bumps
 
 
@@ -153,7 +156,7 @@ def _leads(maximum: Maximum) -> Iterator[Array]:
     """Starts that a coarse scan suggests. A likelihood that is concave gives none."""
     objective, top = maximum.profiles.objective, maximum.top
     errors = np.linalg.norm(top.axes[:, top.curved | (not maximum.has_errors)], axis=1)
-    reach, errors = objective.reach(top.z), np.where(maximum.limit, 1, errors)
+    reach, errors = objective.reach(top.z), np.where(maximum.held, 1, errors)
     furthest = np.minimum(FAR[1] * errors, np.where(objective.bounded, reach, np.inf))
     steps = np.geomspace(np.minimum(FAR[0] * errors, reach / 4), furthest, FAR_POINTS)
     points, values = _scan(objective, top, steps * (maximum.limit == 0))
@@ -264,7 +267,7 @@ def _chosen(
     )
     maximum, higher = first, None
     if best is not first.top:
-        maximum = examine(objective, maximise(objective, best.z, best.axes))
+        maximum = examine(objective, maximise(objective, best.z, best.axes), first.optional)
     if not maximum.is_usable and first.is_usable:
         maximum, higher = first, maximum.top.z
     top = maximum.top.value

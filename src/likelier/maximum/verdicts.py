@@ -67,6 +67,11 @@ def notes_on(
                 f"{name} has no finite estimate: the likelihood levels off as it "
                 f"goes to {value:g}. Use its profile interval."
             )
+    for name in np.array(parameters.names)[maximum.level]:
+        notes.append(
+            f"{name} means nothing while an SD is 0: any value fits as well. The "
+            "groups may need fewer effects, or none."
+        )
     if not maximum.has_errors:
         notes.append(
             "The maximum is at a corner, on a flat top or on the edge of what is "
