@@ -58,11 +58,7 @@ def global_maximum(first: Maximum, start: Array) -> tuple[Maximum, Array | None]
         probes, bumps = _probed(first)
         first = replace(first, profiles=replace(first.profiles, probes=probes))
         climb([*bumps, *_leads(first)])
-        if (
-            len(_distinct(objective, found)) == 1
-            and first.has_errors
-            and not len(_kinked_line(objective, first.top))
-        ):
+        if len(_distinct(objective, found)) == 1 and _is_unkinked(first):
             return first, None
     for z in islice(_starts(objective, start, found), MAX_STARTS):
         best = climb([z])
@@ -110,6 +106,10 @@ def _distinct(objective: Objective, found: list[Optimum]) -> list[Optimum]:
     return sorted(kept, key=lambda each: -each.value) or found[:1]
 
 
+def _is_on_bound(objective: Objective, peak: Optimum) -> bool:
+    return peak.status == "flat" and objective.bounded[peak.doubts(objective).argmax()]
+
+
 def _is_needle(objective: Objective, peak: Optimum, first: Optimum) -> bool:
     """Is it a spurious maximum, such as one part of a mixture on two close values?
 
@@ -134,12 +134,15 @@ def _probed(maximum: Maximum) -> tuple[tuple[tuple[int, Optimum], ...], list[Arr
     # An idle correlation comes back into play with the SDs, and may need either sign.
     idle = [-2, 2] if maximum.level.any() else [0]
     for i, side, sign in product(loosest, (-1, 1), idle):
-        if side == maximum.limit[i] or maximum.level[i] or len(errors) == 1:
+        if maximum.level[i] or len(errors) == 1:
             continue
         last = replace(top, z=np.where(maximum.level, sign, top.z))
         for distance in PROBES:
+            value = profiles.home[i] + side * distance
+            if (value - top.z[i]) * maximum.limit[i] > 0:
+                break
             try:
-                point = profiles.moved(i, last, profiles.home[i] + side * distance)
+                point = profiles.moved(i, last, value)
             except HigherPoint as higher:
                 point = higher.args[0]
             except Unverified:
@@ -214,6 +217,11 @@ def _bumps(points: Array, values: Array) -> Array:
     return points[:, :, 1:][is_bump][np.argsort(-values[..., 1:][is_bump])[:BUMPS]]
 
 
+def _is_unkinked(maximum: Maximum) -> bool:
+    objective = maximum.profiles.objective
+    return maximum.has_errors and not len(_kinked_line(objective, maximum.top))
+
+
 def _kinked_line(objective: Objective, top: Optimum) -> Array:
     """Points along the profile with the worst kink; none if all are smooth.
 
@@ -281,5 +289,10 @@ def _chosen(
     )
     others = maximum.profiles.others + rivals
     probes = first.profiles.probes if maximum is first else _probed(maximum)[0]
-    profiles = replace(maximum.profiles, others=others, probes=probes, is_smooth=False)
+    is_smooth = _is_unkinked(maximum) and all(
+        peak is best or _is_on_bound(objective, peak) for peak in peaks
+    )
+    profiles = replace(
+        maximum.profiles, others=others, probes=probes, is_smooth=is_smooth
+    )
     return replace(maximum, profiles=profiles, rivals=rivals), higher

@@ -32,7 +32,7 @@ class Profiles:
             it matters.
         others: Other high points: lower peaks, and the way home from each limit.
         probes: Poorly determined coordinates, each with a point on its profile.
-        is_smooth: Whether the likelihood has shown no kink and no other peak.
+        is_smooth: Whether it has shown no kink, and no peak that the probes miss.
     """
 
     objective: Objective
@@ -108,25 +108,24 @@ class Profiles:
             far = held.z + across * SKEW * np.sqrt(2 * (held.value - point.value))
             if abs(held.z[i] - point.z[i]) > 1 and quantity(far[None])[0] > level:
                 z = where_equal(quantity, level, held.z, far)
-                if (found := self.at(quantity, z, held)).value > floor:
+                if (found := self.at(quantity, z, held, floor)).value > floor:
                     best, floor = replace(probe, z=found.z), found.value
         best = best and self.at(quantity, best.z, best)
         return best if best and best.value > point.value + VISIBLE * ACCURACY else None
 
     def _from_scatter(self, quantity: Values, point: Optimum) -> Optimum | None:
-        if self.is_smooth and point.status != "corner":
+        is_rough = not self.is_smooth or point.status == "corner"
+        has_new_limit = point.curved.sum() < self.top.curved.sum()
+        if not (is_rough or has_new_limit) or len(point.z) == 1:
             return None
         held = Slice(self.objective, quantity, point.z, point.axes)
-        if not held.axes.size:
-            return None
         axes = held.objective.axes_at(point.z, held.axes)
-        scatter = (
-            2
-            * np.random.default_rng(0).normal(size=(RESTARTS // 2, axes.shape[1]))
-            @ axes.T
-        )
-        known = [self.home, *(each.z for each in self.others)]
-        for z in held.onto(np.vstack([known, point.z + scatter, point.z - scatter])):
+        starts = [self.home]
+        if is_rough:
+            noise = np.random.default_rng(0).normal(size=(RESTARTS // 2, len(axes.T)))
+            scatter = 2 * np.vstack([noise, -noise]) @ axes.T
+            starts += [*(each.z for each in self.others), *(point.z + scatter)]
+        for z in held.onto(np.array(starts)):
             found = maximise(
                 held.objective,
                 z,
