@@ -254,7 +254,7 @@ class Walk:
 
     def _is_slowing(self, path: list[Optimum]) -> bool:
         earlier, later = abs(np.diff([point.value for point in path[-3:]]))
-        return later < earlier + VISIBLE * self.top.noise + NEGLIGIBLE / 1000
+        return later < earlier + VISIBLE * self.top.noise + ACCURACY
 
     def _limit(self, z: Array, step: Array) -> float:
         """What the quantity tends to, far along a line."""

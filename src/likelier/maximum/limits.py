@@ -132,7 +132,7 @@ def _examined(profiles: Profiles, optional: Array) -> Maximum:
             with suppress(Unverified):
                 ways_home.append(profiles.at(coordinate(i), z, top))
                 level[i] = ways_home[-1].value > top.value - NEGLIGIBLE
-                limit[i], home[i] = sign, z[i]
+                limit[i], home[i] = 0 if level[i] else sign, z[i]
     maximum = Maximum(profiles, limit, level, optional)
     if limit.any() and maximum.is_usable:
         top = _holding(profiles.objective, top, maximum.held)

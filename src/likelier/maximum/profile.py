@@ -100,18 +100,22 @@ class Profiles:
         return self._from_probes(quantity, point) or self._from_scatter(quantity, point)
 
     def _from_probes(self, quantity: Values, point: Optimum) -> Optimum | None:
-        """Carry each distant probe to the quantity's value, and set the best free."""
-        level, best, floor = quantity(point.z[None])[0], None, point.value - NEAR_MISS
+        """Carry the probes to the quantity's value, and set the most promising free."""
+        level, floor = quantity(point.z[None])[0], point.value - NEAR_MISS
+        better, leads = point.value + VISIBLE * ACCURACY, []
         for i, probe in self.probes:
-            held = replace(probe, axes=probe.axes[:, :-1])
+            held, apart = replace(probe, axes=probe.axes[:, :-1]), probe.z - point.z
             across = Slice(self.objective, quantity, held.z, held.axes).across
             far = held.z + across * SKEW * np.sqrt(2 * (held.value - point.value))
-            if abs(held.z[i] - point.z[i]) > 1 and quantity(far[None])[0] > level:
+            if abs(apart[i]) > 1 and quantity(far[None])[0] > level:
                 z = where_equal(quantity, level, held.z, far)
                 if (found := self.at(quantity, z, held, floor)).value > floor:
-                    best, floor = replace(probe, z=found.z), found.value
-        best = best and self.at(quantity, best.z, best)
-        return best if best and best.value > point.value + VISIBLE * ACCURACY else None
+                    promise = max(found.value, better), abs(apart[i])
+                    leads.append((promise, found.z, probe))
+        if not leads:
+            return None
+        found = self.at(quantity, *max(leads, key=lambda lead: lead[0])[1:])
+        return found if found.value > better else None
 
     def _from_scatter(self, quantity: Values, point: Optimum) -> Optimum | None:
         is_rough = not self.is_smooth or point.status == "corner"
@@ -120,7 +124,8 @@ class Profiles:
             return None
         held = Slice(self.objective, quantity, point.z, point.axes)
         axes = held.objective.axes_at(point.z, held.axes)
-        starts = [self.home]
+        at_limit = (point.doubts(self.objective) > 0.5) & self.objective.bounded
+        starts = [self.home, np.where(at_limit, -self.home, self.home)]
         if is_rough:
             noise = np.random.default_rng(0).normal(size=(RESTARTS // 2, len(axes.T)))
             scatter = 2 * np.vstack([noise, -noise]) @ axes.T
