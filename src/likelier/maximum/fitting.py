@@ -172,7 +172,9 @@ def _search(function: Likelihood, scale: Scale) -> tuple[Scale, Maximum, Array |
         second = maximise(on_logs, again, worthwhile=np.inf)
         if second.status == "regular" and second.value > first.value - ACCURACY:
             scale, objective, z, first = logged, on_logs, again, second
-    brought = function.function.bounds if isinstance(function.function, Marginal) else {}
+    brought = (
+        function.function.bounds if isinstance(function.function, Marginal) else {}
+    )
     optional = np.isin(function.parameters.names, list(brought))
     return scale, *global_maximum(examine(objective, first, optional), z)
 

@@ -275,7 +275,9 @@ def _chosen(
     )
     maximum, higher = first, None
     if best is not first.top:
-        maximum = examine(objective, maximise(objective, best.z, best.axes), first.optional)
+        maximum = examine(
+            objective, maximise(objective, best.z, best.axes), first.optional
+        )
     if not maximum.is_usable and first.is_usable:
         maximum, higher = first, maximum.top.z
     top = maximum.top.value
