@@ -1,6 +1,7 @@
 """Maximum likelihood and profile intervals.
 
 For the estimates, read `fitting`. It calls `limits`, to understand a peak that is not
-regular, and `multistart`, to look for a higher one. For an interval, go from `fit` to
-`intervals`, `ends` and `profile`, which holds a quantity by means of `slices`.
+regular, and `multistart` with its `probes`, to look for a higher one. For an interval,
+go from `fit` to `intervals`, `ends` and `profile`, which holds a quantity by means of
+`slices`. Each end is then checked against other `branches`.
 """

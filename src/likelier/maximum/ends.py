@@ -12,7 +12,8 @@ from math import hypot
 import numpy as np
 
 from likelier.errors import Array
-from likelier.maximum.profile import ACCURACY, RESTARTS, Profiles, Unverified
+from likelier.maximum.branches import other_branch
+from likelier.maximum.profile import ACCURACY, Profiles, Unverified
 from likelier.maximum.slices import Values, gradient, highest_between, where_equal
 from likelier.search.derivatives import LOG_UNIT, VISIBLE
 from likelier.search.optimise import MAX_NOISE, NEGLIGIBLE, Optimum
@@ -21,6 +22,7 @@ LEVEL = 0.005  # a profile is level if a step uses this share of the drop that i
 SHORT = 0.3  # in reaches: a step that cannot land among rounding errors
 SMALL_JUMP = 0.05  # a numerical solver's error can make a profile jump by this much
 MAX_POINTS = 80  # a wall needs about 25, to halve the gap down to nothing
+MAX_BRANCHES = 8  # of one profile, each reaching further than the last
 STILL = 1e-9  # a quantity that gains a smaller share of itself may be at its highest
 HUGE = 1e8  # times its range so far: a quantity that gets here is at a pole
 OVERFLOW = 10  # a log or logit that is smaller than this cannot be the cause of a nan
@@ -79,13 +81,13 @@ class Walk:
 
     def upper_end(self, origin: Optimum | None = None) -> End:
         origin = origin or self._furthest_known()
-        for _ in range(RESTARTS):
+        for _ in range(MAX_BRANCHES):
             end = self._outwards(origin)
             if np.isnan(end.value):
                 break
             if end.is_open:
                 return end
-            better = self.profiles.other_branch(self.quantity, end.point)
+            better = other_branch(self.profiles, self.quantity, end.point)
             if better is None:
                 return end
             origin = better
@@ -112,7 +114,7 @@ class Walk:
                     return End(highest, last, is_open=True)
             if self._has_levelled_off(path, z):
                 return End(self._limit(last.z, z - last.z), last, is_open=True)
-            z = self._short_of_noise(last.z, z)
+            z = self._short_of_noise(last.z, z) if self.bend > 1 else z
             point = self.profiles.at(self.quantity, z, last, self.cut_off)
             if point.value < self.cut_off or self._is_solved(last, point):
                 value, point = self._close_in(last, point)
@@ -129,7 +131,7 @@ class Walk:
             steps = 1.5 if len(path) > 2 and self._is_slowing(path) else 2
             steps = min(now / (before - now), steps) if now > before else steps
             # The path can stall because a loose coordinate is held. Use the slope then.
-            least = reached + ACCURACY * (reached - self._quantity_at(path[0].z))
+            least = reached + ACCURACY * (reached - self._quantity_at(path[-2].z))
             if self._quantity_at(z := self._onward(path[-2], last, steps)) > least:
                 return z
         slopes = gradient(self.quantity, last.z, last.axes)

@@ -24,7 +24,13 @@ from likelier.maximum.profile import (
 )
 from likelier.maximum.slices import Slice
 from likelier.search.derivatives import VISIBLE, Objective
-from likelier.search.optimise import MAX_RESTARTS, NEGLIGIBLE, Optimum, maximise
+from likelier.search.optimise import (
+    MAX_NOISE,
+    MAX_RESTARTS,
+    NEGLIGIBLE,
+    Optimum,
+    maximise,
+)
 
 DOUBTFUL = 0.02  # a smaller part in a flat direction is only rounding
 TRIAL = 0.15  # in reaches: far enough to show a fall, and short of most rounding error
@@ -136,6 +142,7 @@ def _examined(profiles: Profiles, optional: Array) -> Maximum:
     maximum = Maximum(profiles, limit, level, optional)
     if limit.any() and maximum.is_usable:
         top = _holding(profiles.objective, top, maximum.held)
+    home = np.where(home == profiles.top.z, top.z, home)
     found = replace(profiles, top=top, home=home, others=tuple(ways_home))
     maximum = replace(maximum, profiles=found)
     if top.status == "flat" and not maximum.has_errors:
@@ -166,6 +173,8 @@ def _goes_alone(profiles: Profiles, i: int, sign: float) -> bool:
     for far in (1, 2, 4, 8, 16):
         z = top.z + far * step
         value, noise = objective.at(z), objective.noise_at(z, step[:, None] / 10)
+        if far == 1:  # so soon, any more than this is a change point's steps
+            noise = min(noise, MAX_NOISE / VISIBLE)
         if value == -np.inf:
             return far > 1 and abs(z[i]) > OVERFLOW
         if value < top.value - ACCURACY / 10 - VISIBLE * max(noise, top.noise):

@@ -8,18 +8,19 @@ multistart method), and scan more finely from each new best peak.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice, product
+from itertools import islice
 
 import numpy as np
 
 from likelier.errors import Array
+from likelier.maximum.branches import is_twin
 from likelier.maximum.limits import Maximum, examine, stepped
+from likelier.maximum.probes import BUMP, CONTENDER, probed
 from likelier.maximum.profile import (
     ACCURACY,
     HigherPoint,
     Unverified,
     coordinate,
-    is_twin,
 )
 from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import MAX_RESTARTS, Optimum, maximise
@@ -28,16 +29,12 @@ NEAR = 0.4 * np.arange(-7, 8)  # in standard errors: where a kink could matter
 FAR, FAR_POINTS = (3, 100), 9  # in standard errors, and points on each side
 STEEP, FEW = 10, 8  # standard errors out, in a model with at most so many parameters
 FINE = np.geomspace(1e-4, 1, 130)  # in reaches, on each side
-LOOSE, MAX_PROBED = 0.3, 4  # the SE of a log or logit, and how many such are probed
-PROBES = (0, 1.5, 3, 7)  # from the estimate, in logs or logits
-BUMP = 1e-3  # a smaller rise may be only a maximisation's error
 SHALLOW = 25.0  # a likelihood that can fall no further is probably some kind of mixture
 CUT_OFF = 1.92  # the drop in log-likelihood at the ends of a 95% interval
 KINK = 0.02  # a smaller fifth difference cannot hide a peak that is 0.0001 higher
 BUMPS = 3  # of a scan's bumps are followed up
 MAX_STARTS = 40
 REPEATS = 24  # divided by k, since a climb costs more with more parameters
-CONTENDER = 5.0  # a peak further than this below the best can alter no usual interval
 NEEDLE = 5  # a peak that is this many times narrower than the first is suspect
 
 
@@ -55,7 +52,7 @@ def global_maximum(first: Maximum, start: Array) -> tuple[Maximum, Array | None]
         return _distinct(objective, found)[0]
 
     if first.is_usable:
-        probes, bumps = _probed(first)
+        probes, bumps = probed(first)
         first = replace(first, profiles=replace(first.profiles, probes=probes))
         climb([*bumps, *_leads(first)])
         if len(_distinct(objective, found)) == 1 and _is_unkinked(first):
@@ -121,38 +118,6 @@ def _is_needle(objective: Objective, peak: Optimum, first: Optimum) -> bool:
     return bool(
         first.status == "regular" and narrowing > NEEDLE and has_shrunk and is_low
     )
-
-
-def _probed(maximum: Maximum) -> tuple[tuple[tuple[int, Optimum], ...], list[Array]]:
-    """Coarse profiles of the loosest bounded parameters, and any bumps on them.
-
-    A variance or a correlation often has one peak on a bound and another inside.
-    """
-    profiles, top = maximum.profiles, maximum.top
-    errors, probes, bumps = top.errors * profiles.objective.bounded, {}, []
-    loosest = [i for i in np.argsort(-errors)[:MAX_PROBED] if errors[i] > LOOSE]
-    # An idle correlation comes back into play with the SDs, and may need either sign.
-    idle = [-2, 2] if maximum.level.any() else [0]
-    for i, side, sign in product(loosest, (-1, 1), idle):
-        if maximum.level[i] or len(errors) == 1:
-            continue
-        last = replace(top, z=np.where(maximum.level, sign, top.z))
-        for distance in PROBES:
-            value = profiles.home[i] + side * distance
-            if (value - top.z[i]) * maximum.limit[i] > 0:
-                break
-            try:
-                point = profiles.moved(i, last, value)
-            except HigherPoint as higher:
-                point = higher.args[0]
-            except Unverified:
-                break
-            if point.value > last.value + BUMP:
-                bumps.append(point.z)
-            if (last := point).value < top.value - CONTENDER:
-                break
-            probes[i, side * distance, sign] = i, point
-    return tuple(probes.values()), bumps
 
 
 def _leads(maximum: Maximum) -> Iterator[Array]:
@@ -290,7 +255,7 @@ def _chosen(
         and objective.f(np.linspace(peak.z, maximum.top.z, 9)).min() < peak.value - BUMP
     )
     others = maximum.profiles.others + rivals
-    probes = first.profiles.probes if maximum is first else _probed(maximum)[0]
+    probes = first.profiles.probes if maximum is first else probed(maximum)[0]
     is_smooth = _is_unkinked(maximum) and all(
         peak is best or _is_on_bound(objective, peak) for peak in peaks
     )

@@ -1,18 +1,17 @@
 """The profile likelihood: the best that is possible with one quantity held."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from likelier.errors import Array
-from likelier.maximum.slices import Slice, Values, where_equal
+from likelier.maximum.slices import Slice, Values
 from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import Optimum, maximise
 
 ACCURACY = 1e-4  # of a height, in log-likelihood, and of an end, in standard errors
-SKEW = 1.5  # a profile seldom reaches further than this, times a parabola's distance
-NEAR_MISS = 0.15  # in log-likelihood: what a branch can gain between two probes
-RESTARTS = 8  # of a maximisation, where the profile may have another branch
+
+Probe = tuple[int, Optimum]  # a coordinate, and a point on its profile
 
 
 class HigherPoint(Exception):
@@ -31,7 +30,7 @@ class Profiles:
         home: The maximum, with any coordinate that is at a limit drawn back to where
             it matters.
         others: Other high points: lower peaks, and the way home from each limit.
-        probes: Poorly determined coordinates, each with a point on its profile.
+        probes: Points along the profiles of poorly determined coordinates.
         is_smooth: Whether it has shown no kink, and no peak that the probes miss.
     """
 
@@ -39,7 +38,7 @@ class Profiles:
     top: Optimum
     home: Array
     others: tuple[Optimum, ...] = ()
-    probes: tuple[tuple[int, Optimum], ...] = ()
+    probes: tuple[Probe, ...] = ()
     is_smooth: bool = True
 
     def at(
@@ -95,60 +94,6 @@ class Profiles:
         z = point.z + across * (value - point.z[i]) / across[i]
         return self.at(coordinate(i), z, point)
 
-    def other_branch(self, quantity: Values, point: Optimum) -> Optimum | None:
-        """A higher point with the same value of the quantity, if one can be found."""
-        return self._from_probes(quantity, point) or self._from_scatter(quantity, point)
-
-    def _from_probes(self, quantity: Values, point: Optimum) -> Optimum | None:
-        """Carry the probes to the quantity's value, and set the most promising free."""
-        level, floor = quantity(point.z[None])[0], point.value - NEAR_MISS
-        better, leads = point.value + VISIBLE * ACCURACY, []
-        for i, probe in self.probes:
-            held, apart = replace(probe, axes=probe.axes[:, :-1]), probe.z - point.z
-            across = Slice(self.objective, quantity, held.z, held.axes).across
-            far = held.z + across * SKEW * np.sqrt(2 * (held.value - point.value))
-            if abs(apart[i]) > 1 and quantity(far[None])[0] > level:
-                z = where_equal(quantity, level, held.z, far)
-                if (found := self.at(quantity, z, held, floor)).value > floor:
-                    promise = max(found.value, better), abs(apart[i])
-                    leads.append((promise, found.z, probe))
-        if not leads:
-            return None
-        found = self.at(quantity, *max(leads, key=lambda lead: lead[0])[1:])
-        return found if found.value > better else None
-
-    def _from_scatter(self, quantity: Values, point: Optimum) -> Optimum | None:
-        is_rough = not self.is_smooth or point.status == "corner"
-        has_new_limit = point.curved.sum() < self.top.curved.sum()
-        if not (is_rough or has_new_limit) or len(point.z) == 1:
-            return None
-        held = Slice(self.objective, quantity, point.z, point.axes)
-        axes = held.objective.axes_at(point.z, held.axes)
-        at_limit = (point.doubts(self.objective) > 0.5) & self.objective.bounded
-        starts = [self.home, np.where(at_limit, -self.home, self.home)]
-        if is_rough:
-            noise = np.random.default_rng(0).normal(size=(RESTARTS // 2, len(axes.T)))
-            scatter = 2 * np.vstack([noise, -noise]) @ axes.T
-            starts += [*(each.z for each in self.others), *(point.z + scatter)]
-        for z in held.onto(np.array(starts)):
-            found = maximise(
-                held.objective,
-                z,
-                axes,
-                tolerance=ACCURACY,
-                worthwhile=point.value - 0.1,
-            )
-            if (
-                found.status != "rising"
-                and found.value > point.value + VISIBLE * ACCURACY
-            ):
-                found = held.released(found)
-                # A branch counts unless it leads up a spike, or to a relabelled twin.
-                peak = maximise(self.objective, found.z, found.axes, worthwhile=np.inf)
-                if peak.status != "rising" and not is_twin(peak, self.top):
-                    return self.at(quantity, found.z, found)
-        return None
-
     def _nearer_home(self, held: Slice, best: Optimum, tolerance: float) -> Optimum:
         """No slope pulls a coordinate back from a limit, so try it further in."""
         ways = np.diag(self.home - best.z)[best.doubts(self.objective) > 0.5]
@@ -160,13 +105,6 @@ class Profiles:
             return best
         z = held.onto(nearer[values.argmax(), None])[0]
         return maximise(held.objective, z, best.axes, tolerance=tolerance)
-
-
-def is_twin(peak: Optimum, top: Optimum) -> bool:
-    """Is this a separate peak of the same height, as when a mixture's labels swap?"""
-    apart = (abs(peak.z - top.z) > top.errors / 2).any()
-    level = abs(peak.value - top.value) < ACCURACY
-    return bool(apart and level and peak.status == top.status == "regular")
 
 
 def coordinate(i: int, sign: float = 1) -> Values:

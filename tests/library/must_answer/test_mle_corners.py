@@ -186,3 +186,16 @@ def test_a_broken_stick_in_calendar_years(seed):
         reach = np.sqrt(spare[inside] * inverse[inside, i, i])
         exact = (b[inside, i] - reach).min(), (b[inside, i] + reach).max()
         assert fit.interval(name) == approx(exact, abs=0.0025 * np.ptp(exact)), name
+
+
+@pytest.mark.parametrize(
+    "counts", [[4, 5, 3, 4, 2, 1, 0, 0], [6, 2, 3, 2, 2, 1, 0, 0], [3, 6, 4, 1, 0, 0]]
+)
+def test_an_interval_follows_the_wall_where_a_mean_reaches_zero(counts):
+    t = np.arange(len(counts))
+    fit = lk.mle(lambda a, b: stats.poisson.logpmf(counts, a + b * t), {"a": 1, "b": 0})
+    last_means = np.linspace(0, 2, 2001)[:, None]
+    for a in fit.interval("a"):
+        means = a * (1 - t / t[-1]) + last_means * t / t[-1]
+        best = stats.poisson.logpmf(counts, means).sum(axis=1).max()
+        assert fit.loglik - best == approx(DROP, abs=0.002)

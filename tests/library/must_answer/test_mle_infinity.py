@@ -203,6 +203,8 @@ def test_zeros_in_another_level_leave_the_contrast_alone():
     fit = three_levels(FEW + ZEROS + MANY)
     assert (fit.loglik, fit.estimate["b"]) == approx((-19.484796, -math.inf), abs=1e-5)
     assert fit.interval("c") == approx((0.229940, 1.454816), abs=1e-3)
+    low, high = fit.interval(lambda a, c: a + c, method="wald")
+    assert (high - low) / 2 == approx(math.sqrt(2 * DROP / sum(MANY)), rel=1e-3)
 
 
 POISSON_LIKE = {

@@ -74,3 +74,35 @@ def test_five_unequal_groups(seed):
     )
     shares = np.geomspace(1e-4, 1, 400)
     check_peak_and_slope(fit, [(1 - w) * together + w * alone for w in shares], x, y)
+
+
+def test_the_share_of_variance_between_groups_may_be_zero():
+    means, n, squares = np.array([-0.9, -0.3, 0.1, 0.4, 1.0]), 4, 15.0
+
+    def loglik(mu, sd, sigma):
+        between = stats.norm.logpdf(means, mu, np.sqrt(sd**2 + sigma**2 / n)).sum()
+        return between - squares / (2 * sigma**2) - 5 * (n - 1) * np.log(sigma)
+
+    start = {"mu": 1, "sd": 1, "sigma": 1}
+    fit = lk.mle(loglik, start, bounds={"sd": POSITIVE, "sigma": POSITIVE})
+    assert fit.loglik - lk.mle(loglik, start, fixed={"sd": 0}).loglik < DROP
+    assert fit.interval(lambda sd, sigma: sd**2 / (sd**2 + sigma**2))[0] == 0
+
+
+def two_effects(y, x, by):
+    model = lk.varying(
+        lambda a, b, sigma: stats.norm.logpdf(y, a + b * x, sigma), ["a", "b"], by=by
+    )
+    start = {"a": 0, "b": 0, "sigma": 1, "sd_a": 1, "sd_b": 0.1, "corr_a_b": 0}
+    return lk.mle(model, start, bounds={"sigma": POSITIVE})
+
+
+def test_groups_that_do_not_differ_have_no_correlation_to_estimate():
+    by, x = np.divmod(np.arange(30), 6)
+    y = 2 + 0.5 * x + np.tile([0.3, -0.8, 0.9, 0.1, -1.1, 0.6], 5)
+    fit, line = two_effects(y, x, by), stats.linregress(x, y)
+    assert (fit.estimate["sd_a"], fit.estimate["sd_b"]) == (0, 0)
+    assert fit.estimate["b"] == approx(line.slope, abs=1e-4)
+    assert fit.se["b"] == approx(line.stderr * np.sqrt(28 / 30), rel=1e-3)
+    assert fit.interval("corr_a_b") == (-1, 1)
+    assert any("means nothing" in note for note in fit.notes)

@@ -58,5 +58,6 @@ def test_a_change_points_interval_spans_its_separate_stretches(seed):
     )
     inside = year[2:-1][profile > profile.max() - DROP]
     assert fit.loglik == approx(profile.max(), abs=1e-5)
+    assert np.ceil(fit.estimate["when"]) == year[2 + profile.argmax()]
     with right_or_refused("step"):
         assert fit.interval("when") == approx((inside[0] - 1, inside[-1]), abs=0.001)
