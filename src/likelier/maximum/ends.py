@@ -6,14 +6,14 @@ line (Bates and Watts 1988, chapter 6), so two or three steps are usually enough
 An end is returned only when a maximisation with the quantity held there confirms it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import hypot
 
 import numpy as np
 
 from likelier.errors import Array
 from likelier.maximum.branches import other_branch
-from likelier.maximum.profile import ACCURACY, Profiles, Unverified
+from likelier.maximum.profile import ACCURACY, HOMEWARD, Profiles, Unverified
 from likelier.maximum.slices import Values, gradient, highest_between, where_equal
 from likelier.search.derivatives import LOG_UNIT, VISIBLE
 from likelier.search.optimise import MAX_NOISE, NEGLIGIBLE, Optimum
@@ -86,8 +86,10 @@ class Walk:
             if np.isnan(end.value):
                 break
             if end.is_open:
-                return end
-            better = other_branch(self.profiles, self.quantity, end.point)
+                better = self._back_from_limit(end)
+            else:
+                to_beat = replace(end.point, value=max(end.point.value, self.cut_off))
+                better = other_branch(self.profiles, self.quantity, to_beat)
             if better is None:
                 return end
             origin = better
@@ -222,6 +224,15 @@ class Walk:
 
     # The rest is for open ends.
 
+    def _back_from_limit(self, end: End) -> Optimum | None:
+        """A point beyond an open end, found by bringing one coordinate home."""
+        ways = np.diag(self.profiles.home - end.point.z)
+        z = end.point.z + np.concatenate([ways * far for far in HOMEWARD])
+        z = z[self.quantity(z) > end.value + STILL * abs(end.value)]
+        if not len(z) or (values := self.objective.f(z)).max() < self.cut_off:
+            return None
+        return self.profiles.at(self.quantity, z[values > self.cut_off][-1], end.point)
+
     def _has_levelled_off(self, path: list[Optimum], ahead: Array) -> bool:
         """Has the profile converged, for a long way or until rounding takes over?"""
         origin, last = path[0], path[-1]
@@ -242,7 +253,9 @@ class Walk:
             return False
         distance = float(self.objective.lengths(origin.z, way))
         may_overflow = distance > 0.2 and float(abs(ahead).max()) > OVERFLOW
-        return distance > 2 or (may_overflow and self.objective.at(ahead) == -np.inf)
+        is_rounded = not gradient(self.quantity, ahead, last.axes).any()
+        is_blocked = is_rounded or self.objective.at(ahead) == -np.inf
+        return distance > 2 or (may_overflow and is_blocked)
 
     def _short_of_noise(self, z: Array, ahead: Array) -> Array:
         """Halve a long step until it ends where the formula still has its digits."""

@@ -10,6 +10,7 @@ from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import Optimum, maximise
 
 ACCURACY = 1e-4  # of a height, in log-likelihood, and of an end, in standard errors
+HOMEWARD = (0.3, 0.5, 0.7, 0.85, 1)  # shares of the way back from a limit
 
 Probe = tuple[int, Optimum]  # a coordinate, and a point on its profile
 
@@ -97,9 +98,7 @@ class Profiles:
     def _nearer_home(self, held: Slice, best: Optimum, tolerance: float) -> Optimum:
         """No slope pulls a coordinate back from a limit, so try it further in."""
         ways = np.diag(self.home - best.z)[best.doubts(self.objective) > 0.5]
-        nearer = best.z + np.concatenate(
-            [ways * far for far in (0.3, 0.5, 0.7, 0.85, 1)]
-        )
+        nearer = best.z + np.concatenate([ways * far for far in HOMEWARD])
         values = held.objective.f(nearer)
         if not values.max() > best.value + tolerance:
             return best

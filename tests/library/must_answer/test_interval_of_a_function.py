@@ -242,3 +242,16 @@ def test_a_life_expectancy_has_no_upper_end_if_survival_may_be_certain():
     assert fit.interval(lambda phi: -1 / np.log(phi)) == approx(
         (-1 / math.log(low), math.inf), rel=1e-3
     )
+
+
+def test_a_difference_goes_on_once_both_its_parts_can_reach_their_bound():
+    seen, marked = [40, 7], [40, 8]
+    fit = lk.mle(
+        lambda p, q: stats.binom.logpmf(seen, marked, [p, 0.9 * q]),
+        {"p": 0.5, "q": 0.5},
+        bounds={"p": (0, 1), "q": (0, 1)},
+    )
+    # At the lower end q is 1, and p takes up the rest of the drop.
+    left = DROP - fit.loglik + stats.binom.logpmf(7, 8, 0.9)
+    low = fit.interval(lambda p, q: p - q)[0]
+    assert low == approx(math.exp(-left / 40) - 1, abs=1e-4)
