@@ -52,20 +52,21 @@ def _from_probes(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum 
 
 
 def _from_afar(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum | None:
-    """Start again from home and, among kinks or peaks, from scattered points too."""
+    """Start again from home and other peaks; among kinks, from scattered points too."""
     objective, home = profiles.objective, profiles.home
     is_rough = not profiles.is_smooth or end.status == "corner"
     has_new_limit = end.curved.sum() < profiles.top.curved.sum()
-    if not (is_rough or has_new_limit) or len(home) == 1:
+    if not (is_rough or has_new_limit or profiles.rivals) or len(home) == 1:
         return None
     held = Slice(objective, quantity, end.z, end.axes)
     axes = held.objective.axes_at(end.z, held.axes)
     at_limit = (end.doubts(objective) > 0.5) & objective.bounded
     starts = [home, np.where(at_limit, -home, home)] if at_limit.any() else [home]
+    starts += [each.z for each in profiles.rivals]
     if is_rough:
         noise = np.random.default_rng(0).normal(size=(PAIRS, axes.shape[1]))
         scatter = SPREAD * np.vstack([noise, -noise]) @ axes.T
-        starts += [*(each.z for each in profiles.others), *(end.z + scatter)]
+        starts += [*(each.z for each in profiles.ways_home), *(end.z + scatter)]
     floor = end.value - NEAR_MISS
     for z in held.onto(np.array(starts)):
         found = maximise(held.objective, z, axes, tolerance=ACCURACY, worthwhile=floor)

@@ -51,7 +51,7 @@ def interval(profiles: Profiles, quantity: Values, drop: float) -> tuple[float, 
             beyond = _straight_on(profiles, sides[i], ends[i].point, drop)
             if sides[other](beyond.z[None])[0] > ends[other].value:
                 ends[other] = Walk(profiles, sides[other], drop).upper_end(beyond)
-    return 0 - ends[0].value, ends[1].value
+    return 0 - ends[0].value, ends[1].value  # a plain minus could give -0.0
 
 
 def _straight_on(
@@ -96,10 +96,9 @@ class Walk:
         raise Unverified
 
     def _furthest_known(self) -> Optimum:
-        known, home = (self.top, *self.profiles.others), self.profiles.home
-        ignores_limits = self._quantity_at(home) == self._quantity_at(self.top.z)
-        if self.profiles.is_smooth and ignores_limits:
-            return self.top
+        known = [self.top, *self.profiles.rivals]
+        if self._quantity_at(self.profiles.home) != self._quantity_at(self.top.z):
+            known += self.profiles.ways_home
         inside = [point for point in known if point.value > self.cut_off]
         return max(inside, key=lambda point: self._quantity_at(point.z))
 
@@ -139,7 +138,8 @@ class Walk:
         slopes = gradient(self.quantity, last.z, last.axes)
         step = last.axes @ np.nan_to_num(slopes / hypot(*slopes)) * -now
         on_logs = float(self.objective.lengths(last.z, step, logs_only=True))
-        is_plain = self.profiles.is_smooth and not self.profiles.others
+        others = self.profiles.ways_home + self.profiles.rivals
+        is_plain = self.profiles.is_smooth and not others
         if is_plain and last.status == "regular" and on_logs < SHORT:
             # One evaluation shows the skew, and usually saves a second maximisation.
             fall = max(last.value - self.objective.at(last.z + step), NEGLIGIBLE)

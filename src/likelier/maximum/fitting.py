@@ -81,9 +81,9 @@ def mle(
         )
     n = None if n is None else check_count("n", n)
     bounds = check_mapping("bounds", bounds, '{"rate": (0, None)}')
-    scale = parameters.scale(
-        bounds, loglik.bounds if isinstance(loglik, Marginal) else {}
-    )
+    implied: Any = loglik.bounds if isinstance(loglik, Marginal) else {}
+    scale = parameters.scale(bounds, implied)
+    optional = np.isin(parameters.names, list(implied))
     x = _checked_start(parameters, scale)
     likelihood = Likelihood(loglik, parameters, x, _other_starts(scale, x))
     with likelihood.session(is_first=True) as function:
@@ -91,7 +91,7 @@ def mle(
             function.check_accuracy(x)
             value, cov = float(function(x[None])[0]), np.empty((0, 0))
             return _fit(likelihood, x, cov, value, n, (), None)
-        scale, maximum, higher = _search(function, scale)
+        scale, maximum, higher = _search(function, scale, optional)
         top = maximum.top
         function.check_accuracy(scale.natural(top.z))
         if not maximum.is_usable:
@@ -153,7 +153,9 @@ def _other_starts(scale: Scale, x: Array) -> Array:
         )
 
 
-def _search(function: Likelihood, scale: Scale) -> tuple[Scale, Maximum, Array | None]:
+def _search(
+    function: Likelihood, scale: Scale, optional: Array
+) -> tuple[Scale, Maximum, Array | None]:
     """The best maximum, and the scale on which it was found."""
     objective, z = _objective(function, scale, function.start)
     check_is_log_likelihood(objective, z)
@@ -172,10 +174,6 @@ def _search(function: Likelihood, scale: Scale) -> tuple[Scale, Maximum, Array |
         second = maximise(on_logs, again, worthwhile=np.inf)
         if second.status == "regular" and second.value > first.value - ACCURACY:
             scale, objective, z, first = logged, on_logs, again, second
-    brought = (
-        function.function.bounds if isinstance(function.function, Marginal) else {}
-    )
-    optional = np.isin(function.parameters.names, list(brought))
     return scale, *global_maximum(examine(objective, first, optional), z)
 
 

@@ -84,12 +84,9 @@ class Intervals:
             for far in self._view(profiles, name, centre):
                 last = top
                 for value in np.linspace(centre, far, CURVE_POINTS + 1):
-                    z = self.scale.free(self.scale.inside(np.full(len(top.z), value)))[
-                        i
-                    ]
-                    tried = [
-                        profiles.moved(i, each, z) for each in (last, *profiles.others)
-                    ]
+                    z = self.scale.free(self.scale.inside(np.full(len(top.z), value)))
+                    known = last, *profiles.ways_home, *profiles.rivals
+                    tried = [profiles.moved(i, each, z[i]) for each in known]
                     last = max(tried, key=lambda point: point.value)
                     points[self.scale.natural(last.z)[i]] = last.value
         values, heights = np.array(sorted(points.items())).T

@@ -48,14 +48,12 @@ class Maximum:
         level: The coordinates that have no single best value.
         optional: The coordinates that need none. A correlation of two effects means
             nothing when their SDs are 0.
-        rivals: Lower peaks that are nearly as high, best first.
     """
 
     profiles: Profiles
     limit: Array
     level: Array
     optional: Array
-    rivals: tuple[Optimum, ...] = ()
 
     @property
     def top(self) -> Optimum:
@@ -91,7 +89,8 @@ class Maximum:
         gains = np.diff(values)
         totals = values[:, 2:] - np.nan_to_num(gains[:, 1:] ** 2 / np.diff(gains))
         runs = sliding_window_view(totals, 3, axis=1).reshape(-1, 3)
-        return float(runs[np.nanargmin(np.ptp(runs, axis=1)), 1])
+        runs = runs[abs(runs - self.top.value).max(axis=1) < MAX_NOISE]
+        return float(min(runs, key=np.ptp, default=[self.top.value])[-1])
 
 
 def stepped(objective: Objective, top: Optimum) -> Array:
@@ -143,7 +142,7 @@ def _examined(profiles: Profiles, optional: Array) -> Maximum:
     if limit.any() and maximum.is_usable:
         top = _holding(profiles.objective, top, maximum.held)
     home = np.where(home == profiles.top.z, top.z, home)
-    found = replace(profiles, top=top, home=home, others=tuple(ways_home))
+    found = replace(profiles, top=top, home=home, ways_home=tuple(ways_home))
     maximum = replace(maximum, profiles=found)
     if top.status == "flat" and not maximum.has_errors:
         doubts = top.doubts(profiles.objective) * (limit == 0) * ~level

@@ -254,12 +254,11 @@ def _chosen(
         < top - ACCURACY
         and objective.f(np.linspace(peak.z, maximum.top.z, 9)).min() < peak.value - BUMP
     )
-    others = maximum.profiles.others + rivals
     probes = first.profiles.probes if maximum is first else probed(maximum)[0]
     is_smooth = _is_unkinked(maximum) and all(
         peak is best or _is_on_bound(objective, peak) for peak in peaks
     )
     profiles = replace(
-        maximum.profiles, others=others, probes=probes, is_smooth=is_smooth
+        maximum.profiles, rivals=rivals, probes=probes, is_smooth=is_smooth
     )
-    return replace(maximum, profiles=profiles, rivals=rivals), higher
+    return replace(maximum, profiles=profiles), higher

@@ -30,7 +30,8 @@ class Profiles:
     Attributes:
         home: The maximum, with any coordinate that is at a limit drawn back to where
             it matters.
-        others: Other high points: lower peaks, and the way home from each limit.
+        ways_home: For each limit, its coordinate's profile at `home`.
+        rivals: Lower peaks that are nearly as high, best first.
         probes: Points along the profiles of poorly determined coordinates.
         is_smooth: Whether it has shown no kink, and no peak that the probes miss.
     """
@@ -38,7 +39,8 @@ class Profiles:
     objective: Objective
     top: Optimum
     home: Array
-    others: tuple[Optimum, ...] = ()
+    ways_home: tuple[Optimum, ...] = ()
+    rivals: tuple[Optimum, ...] = ()
     probes: tuple[Probe, ...] = ()
     is_smooth: bool = True
 

@@ -77,10 +77,11 @@ def notes_on(
             "The maximum is at a corner, on a flat top or on the edge of what is "
             "possible, so there are no standard errors. Use profile intervals."
         )
-    if maximum.rivals and maximum.rivals[0].value > maximum.top.value - CUT_OFF:
+    rivals = maximum.profiles.rivals
+    if rivals and rivals[0].value > maximum.top.value - CUT_OFF:
         notes.append(
             "There is another peak nearly as high, at "
-            f"{parameters.described(scale.natural(maximum.rivals[0].z))}. Profile "
+            f"{parameters.described(scale.natural(rivals[0].z))}. Profile "
             "intervals cover both; standard errors describe only the highest."
         )
     if higher is not None:

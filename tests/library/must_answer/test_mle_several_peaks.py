@@ -118,3 +118,11 @@ def test_of_a_bearings_equal_peaks_one_next_to_the_start(start, peaks):
     assert fit.estimate["mu"] in [approx(peak, abs=5e-4) for peak in peaks]
     low, high = fit.interval("mu")
     assert (low + high) / 2 == approx(fit.estimate["mu"], abs=1e-3) and high - low < 1
+
+
+def test_an_interval_covers_a_rival_peak_on_a_bound():
+    def loglik(p):
+        return np.logaddexp(-(((p - 0.6) / 0.05) ** 2) / 2, -0.5 - 30 * p)
+
+    fit = lk.mle(loglik, {"p": 0.5}, bounds={"p": (0, 1)})
+    assert fit.interval("p") == approx((0, 0.6 + 0.05 * 1.959964), abs=1e-4)
