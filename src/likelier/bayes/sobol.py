@@ -51,7 +51,7 @@ def accurate_sample(target: Target, modes: list[Mode], trial: Sample) -> Sample:
         first = next(blocks)
         trial = _with_tails_stressed(first, target.scale)
         # Even a good fit may stop short of a ridge's end, but each round goes further.
-        good_rounds += trial.efficiency > good_fit
+        good_rounds += bool(trial.efficiency > good_fit)
         if good_rounds > len(target.names) and spent < MAX_POINTS:
             sample, error = _until_accurate(first, blocks, target.scale)
             if error < ENOUGH:
