@@ -13,7 +13,7 @@ import numpy as np
 
 from likelier.errors import Array
 from likelier.maximum.branches import other_branch
-from likelier.maximum.profile import ACCURACY, HOMEWARD, Profiles, Unverified
+from likelier.maximum.profile import ACCURACY, Profiles, Unverified
 from likelier.maximum.slices import Values, gradient, highest_between, where_equal
 from likelier.search.derivatives import LOG_UNIT, VISIBLE
 from likelier.search.optimise import MAX_NOISE, NEGLIGIBLE, Optimum
@@ -226,8 +226,7 @@ class Walk:
 
     def _back_from_limit(self, end: End) -> Optimum | None:
         """A point beyond an open end, found by bringing one coordinate home."""
-        ways = np.diag(self.profiles.home - end.point.z)
-        z = end.point.z + np.concatenate([ways * far for far in HOMEWARD])
+        z = self.profiles.homeward(end.point.z)
         z = z[self.quantity(z) > end.value + STILL * abs(end.value)]
         if not len(z) or (values := self.objective.f(z)).max() < self.cut_off:
             return None

@@ -97,10 +97,14 @@ class Profiles:
         z = point.z + across * (value - point.z[i]) / across[i]
         return self.at(coordinate(i), z, point)
 
+    def homeward(self, z: Array, which: Array | slice = slice(None)) -> Array:
+        """Points on the way from `z` to `home`, moving one coordinate at a time."""
+        ways = np.diag(self.home - z)[which]
+        return z + np.concatenate([ways * far for far in HOMEWARD])
+
     def _nearer_home(self, held: Slice, best: Optimum, tolerance: float) -> Optimum:
         """No slope pulls a coordinate back from a limit, so try it further in."""
-        ways = np.diag(self.home - best.z)[best.doubts(self.objective) > 0.5]
-        nearer = best.z + np.concatenate([ways * far for far in HOMEWARD])
+        nearer = self.homeward(best.z, best.doubts(self.objective) > 0.5)
         values = held.objective.f(nearer)
         if not values.max() > best.value + tolerance:
             return best

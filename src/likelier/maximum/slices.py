@@ -53,8 +53,7 @@ class Slice:
         mirror[i] += np.sign(mirror[i])
         turned = axes - np.outer(axes @ mirror, mirror) / abs(mirror[i])
         self.axes = np.delete(turned, i, axis=1)
-        self._z = z
-        self._errors = np.minimum(np.linalg.norm(axes, axis=1), objective.reach(z) / 10)
+        self._z, self._all_axes = z, axes
         self._f, self.objective = objective.f, replace(objective, f=self._values)
 
     def onto(self, z: Array) -> Array:
@@ -99,8 +98,10 @@ class Slice:
 
         `across` follows the likelihood's ridge, and may miss a curved slice.
         """
-        slopes = gradient(self.quantity, self._z, np.diag(self._errors))
-        return self._errors * slopes / (slopes @ slopes)
+        errors = np.linalg.norm(self._all_axes, axis=1)
+        errors = np.minimum(errors, self.objective.reach(self._z) / 10)
+        slopes = gradient(self.quantity, self._z, np.diag(errors))
+        return errors * slopes / (slopes @ slopes)
 
     def _values(self, z: Array) -> Array:
         z = self.onto(z)
