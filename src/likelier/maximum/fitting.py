@@ -86,7 +86,7 @@ def mle(
     optional = np.isin(parameters.names, list(implied))
     x = _checked_start(parameters, scale)
     likelihood = Likelihood(loglik, parameters, x, _other_starts(scale, x))
-    with likelihood.session(is_first=True) as function:
+    with likelihood.session() as function:
         if not parameters.names:
             function.check_accuracy(x)
             value, cov = float(function(x[None])[0]), np.empty((0, 0))

@@ -46,7 +46,7 @@ def test_importing_leaves_matplotlib_out():
 
 LONG_CALL = """
 import time, likelier as lk
-delays = [0.25] * 10
+delays = [0.25] * 20
 def loglik(x):
     time.sleep(delays.pop() if delays else 0)
     return -float(x) ** 2
