@@ -14,6 +14,11 @@ from likelier.model.functions import Function
 from likelier.model.quantities import Quantity
 from likelier.results import ByName, Tabular, by_name
 
+SLACK = 1e-4  # a fit may fall this short of its maximum, as a mixed model's may
+NO_GAIN = 1e-9  # two regular maxima that are this close differ only by rounding
+NO_GAIN_AT_BOUND = 1e-5  # a maximum at a limit is only approached, so is less exact
+TIE_DIGITS = 5  # scores that agree to this many decimals keep the reader's order
+
 
 @dataclass(frozen=True, repr=False)
 class LikelihoodRatioTest(Tabular):
@@ -34,10 +39,8 @@ class LikelihoodRatioTest(Tabular):
 
     def _table(self) -> tuple[list[list[str]], list[str]]:
         values = [f"{self.statistic:.3f}", str(self.df), f"{self.pvalue:.3g}"]
-        return [
-            ["test", "statistic", "df", "P-value"],
-            ["likelihood ratio", *values],
-        ], [_about_size(self.n)]
+        heading = ["test", "statistic", "df", "P-value"]
+        return [heading, ["likelihood ratio", *values]], [_about_size(self.n)]
 
 
 def lrt(simple: Fit, complex: Fit, *, boundary: bool = False) -> LikelihoodRatioTest:
@@ -77,15 +80,14 @@ def lrt(simple: Fit, complex: Fit, *, boundary: bool = False) -> LikelihoodRatio
             f"the first and {complex.k} for the second. Either they are swapped, or "
             "they are not nested and should go to compare()."
         )
-    if gain < -1e-4:
+    if gain < -SLACK:
         raise InferenceError(
             f"The larger model's log-likelihood ({complex.loglik:.4f}) is below the "
             f"simpler one's ({simple.loglik:.4f}). The models are not nested, the "
             "data differ, or the larger fit has not converged to its highest peak: "
             "start it from the simpler model's estimates."
         )
-    # A maximum at a limit is only approached, so it is known less exactly.
-    if gain < (1e-5 if boundary else 1e-9):
+    if gain < (NO_GAIN_AT_BOUND if boundary else NO_GAIN):
         return LikelihoodRatioTest(0.0, df, 1.0, n)
     pvalue = chdtrc(df, 2 * gain)
     if boundary:
@@ -139,20 +141,17 @@ class Comparison(Tabular):
 
     def table(self) -> dict[str, list[Any]]:
         """The printed table, best model first, as columns for `pandas.DataFrame`."""
-        order = sorted(self.score, key=lambda name: round(self.score[name], 5))
-        columns: dict[str, Mapping[str, Any]] = {
-            "model": {name: name for name in order},
-            "k": {
-                n: len(f._likelihood.parameters.names) for n, f in self._fits.items()
-            },
-        }
-        if self._criterion == "LOO":
-            columns |= {"LOO": self.score, "delta": self.delta, "SE": self.se}
-        else:
-            columns["log-likelihood"] = {n: f.loglik for n, f in self._fits.items()}
-            columns |= {self._criterion: self.score, "delta": self.delta}
-            columns["weight"] = self.weight
-        return {key: [each[name] for name in order] for key, each in columns.items()}
+        rows = []
+        for name in sorted(self.score, key=lambda n: round(self.score[n], TIE_DIGITS)):
+            fit, score, delta = self._fits[name], self.score[name], self.delta[name]
+            row = {"model": name, "k": len(fit._likelihood.parameters.names)}
+            if self._criterion == "LOO":
+                row |= {"LOO": score, "delta": delta, "SE": self.se[name]}
+            else:
+                row |= {"log-likelihood": fit.loglik, self._criterion: score}
+                row |= {"delta": delta, "weight": self.weight[name]}
+            rows.append(row)
+        return {key: [row[key] for row in rows] for key in rows[0]}
 
     def _table(self) -> tuple[list[list[str]], list[str]]:
         usual = "z.1f" if self._criterion == "LOO" else "z.2f"
@@ -204,24 +203,17 @@ def compare(
     if is_bayesian:
         terms = _pointwise_scores(models)
         n: int | None = terms.shape[1]
-        score = terms.sum(axis=1)
-        se = np.sqrt(terms.shape[1]) * (terms - terms[score.argmin()]).std(
-            axis=1, ddof=1
-        )
+        score: Any = terms.sum(axis=1)
+        differences = terms - terms[score.argmin()]
+        se: Any = np.sqrt(terms.shape[1]) * differences.std(axis=1, ddof=1)
     else:
         n = _common_size(models)
         score = np.array([getattr(fit, criterion) for fit in models.values()])
         se = np.full(len(score), np.nan)
     delta = score - score.min()
-    return Comparison(
-        score=by_name(models, score),
-        delta=by_name(models, delta),
-        weight=by_name(models, softmax(-delta / 2)),
-        se=by_name(models, se),
-        _fits=models,
-        _criterion=labels[criterion],
-        _n=n,
-    )
+    weight: Any = softmax(-delta / 2)
+    score, delta, weight, se = (by_name(models, v) for v in (score, delta, weight, se))
+    return Comparison(score, delta, weight, se, models, labels[criterion], n)
 
 
 def _pointwise_scores(posteriors: Mapping[str, Posterior]) -> Array:

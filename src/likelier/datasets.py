@@ -1,6 +1,7 @@
 """The book's data sets."""
 
 import csv
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
@@ -39,18 +40,12 @@ def load(name: str) -> Any:
         return text.strip()
     headings, *rows = csv.reader(text.splitlines())
     columns = [_typed(cells) for cells in zip(*rows, strict=True)]
-    table = np.empty(
-        len(rows), [(h, c.dtype) for h, c in zip(headings, columns, strict=True)]
-    )
-    for heading, column in zip(headings, columns, strict=True):
-        table[heading] = column
-    return table
+    kinds = [(h, column.dtype) for h, column in zip(headings, columns, strict=True)]
+    return np.array([*zip(*columns, strict=True)], kinds)
 
 
 def _typed(cells: tuple[str, ...]) -> Array:
     for kind in (int, float):
-        try:
+        with suppress(ValueError):
             return np.array([kind(cell or "nan") for cell in cells])
-        except ValueError:
-            continue
     return np.array(cells)

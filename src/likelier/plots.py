@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 
 from likelier.errors import Array, InferenceError
 
+ROW_HEIGHT, LEAST_HEIGHT = 0.6, 0.8  # of panels, as shares of a usual figure's height
+
 
 def profiles(
     curves: Mapping[str, tuple[Array, Array]], label: str, cut_off: float, ax: Any
@@ -56,7 +58,7 @@ def _panels(draw: Callable[[str, Axes], None], names: Iterable[str], ax: Any) ->
     elif ax is None:
         rows = (len(names) + 1) // 2
         width, height = plt.rcParams["figure.figsize"]
-        size = width, height * max(0.8, 0.6 * rows)
+        size = width, height * max(LEAST_HEIGHT, ROW_HEIGHT * rows)
         figure = plt.figure(figsize=size, layout="constrained")
         ax = [figure.add_subplot(rows, 2, i + 1) for i in range(len(names))]
     panels = np.ravel(ax)

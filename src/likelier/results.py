@@ -11,6 +11,9 @@ from likelier.errors import Array, listed
 
 V = TypeVar("V")
 
+LINE_WIDTH = 72  # of a note, so that it fits a page of the book
+PLAIN_PLACES = range(-7, 5)  # powers of ten of the last digit; beyond, zeros pile up
+
 
 class ByName(dict[str, V]):
     """A dictionary that cannot be changed.
@@ -58,7 +61,7 @@ def rounded(value: float, uncertainty: float) -> str:
         return f"{value:.6g}"
     last = int(f"{uncertainty:.1e}".split("e")[1]) - 1
     value = round(value, -last) + 0.0  # adding 0.0 turns -0.0 into 0.0
-    if -7 <= last <= 4:
+    if last in PLAIN_PLACES:
         return f"{value:.{max(-last, 0)}f}"
     first = int(np.log10(abs(value)) // 1) if value else last
     return f"{value:.{max(first - last, 0)}e}"
@@ -78,7 +81,7 @@ class Tabular:
             "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
             for row in rows
         ]
-        return "\n".join(lines + [fill(sentence, 72) for sentence in below])
+        return "\n".join(lines + [fill(sentence, LINE_WIDTH) for sentence in below])
 
     def _repr_html_(self) -> str:
         (heading, *rows), below = self._table()
