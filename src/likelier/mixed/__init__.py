@@ -1,5 +1,5 @@
 """Mixed models.
 
-`effects` has `varying`. It calls the reader's function through `conditional`, adds up
-the terms by `groups`, and integrates each group's effects out by `quadrature`.
+`effects` has `varying`. At each call it makes an `integrand` from the reader's function
+and their `groups`, and integrates each group's effects out by `quadrature`.
 """

@@ -4,7 +4,7 @@ import gc
 import inspect
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from copy import copy
+from dataclasses import dataclass, replace
 from itertools import islice
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -16,9 +16,18 @@ from likelier.errors import Array, InferenceError, listed
 Function = Callable[..., Any]
 
 MOST_OBJECTS = 1000  # to look through; a reader's table is never buried deeper
+MOST_PARTS = 100  # of one object, so that a long list does not use those up
 DATA_ADVICE = " Data are not arguments: loglik reads them from outside the function."
+DOMAIN_ERRORS = (
+    "math domain error",
+    "expected a ",  # the same, from Python 3.14
+    "array must not contain infs",  # SciPy's words for a bad covariance matrix
+    "The input matrix must be symmetric positive",
+    "All components of the initial state",  # solve_ivp's, for one that overflowed
+)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Marginal:
     """A log-likelihood that is an integral of another, and can tell a verb more.
 
@@ -26,11 +35,13 @@ class Marginal:
         loglik: The reader's own function.
         bounds: The ranges of the parameters that the integral brings.
         n: The number of observations, which is more than the number of terms.
+        accuracy: The largest error in the total that may be let stand.
     """
 
     loglik: Function
     bounds: dict[str, tuple[float, float]]
     n: int
+    accuracy: float
 
     def check(self, **values: Any) -> None:
         """Refuse unless the integral is accurate at these values."""
@@ -62,28 +73,16 @@ def arguments(function: Function, offered: Iterable[str], what: str) -> list[str
     return taken
 
 
-def means_impossible(error: Exception) -> bool:
-    """Is this just arithmetic failing at a trial point, rather than a bug?"""
-    domain = (
-        "math domain error",
-        "expected a ",  # the same, from Python 3.14
-        "array must not contain infs",  # SciPy's words for a bad covariance matrix
-        "The input matrix must be symmetric positive",
-        "All components of the initial state",  # solve_ivp's, for one that overflowed
-    )
-    return isinstance(error, ArithmeticError | np.linalg.LinAlgError) or (
-        isinstance(error, ValueError) and str(error).startswith(domain)
-    )
-
-
-def nan_if_impossible(call: Function, *values: Any) -> Array:
-    """The result of a call, or `nan` if its arithmetic fails at these values."""
+def nan_if_impossible(function: Function, x: Array) -> Array:
+    """The result at `x`, or `nan` if it is just the arithmetic that fails there."""
     try:
-        return call(*values)
-    except Exception as error:
-        if means_impossible(error):
-            return np.array(np.nan)
-        raise
+        return function(x)
+    except (ArithmeticError, np.linalg.LinAlgError):
+        pass
+    except ValueError as error:
+        if not str(error).startswith(DOMAIN_ERRORS):
+            raise
+    return np.array(np.nan)
 
 
 def remembered(function: Any, copies: dict[int, Any] | None = None) -> Any:
@@ -94,9 +93,7 @@ def remembered(function: Any, copies: dict[int, Any] | None = None) -> Any:
     """
     copies = {} if copies is None else copies
     if isinstance(function, Marginal):
-        marginal = copy(function)
-        marginal.loglik = remembered(function.loglik, copies)
-        return marginal
+        return replace(function, loglik=remembered(function.loglik))
     if not isinstance(function, FunctionType):
         return function
     if id(function) in copies:
@@ -137,7 +134,7 @@ def reads_pandas(function: Function) -> bool:
             queue += [value.__globals__[name] for name in names]
             queue += [value.__closure__, value.__defaults__, value.__kwdefaults__]
         else:
-            queue += gc.get_referents(value)[:100]
+            queue += gc.get_referents(value)[:MOST_PARTS]
     return False
 
 

@@ -132,11 +132,20 @@ class Parameters:
         full[..., self._free] = x
         return full
 
-    def named(self, x: Array) -> dict[str, Any]:
-        """The arguments for a call at one point."""
+    def named(self, x: Array, taken: Iterable[str] = ()) -> dict[str, Any]:
+        """The arguments, or those `taken`, for a call at the point `x`.
+
+        For a table of points, each estimated number is a column. A vector is always
+        passed as the reader gave it, so an estimated one raises a `ValueError`.
+        """
         full = self._template.copy()
-        full[self._free] = x
-        return {name: full[place] for name, place in self._places.items()}
+        if x.ndim == 1:
+            full[self._free] = x
+        values = {name: full[self._places[name]] for name in taken or self.elements}
+        for name in values if x.ndim == 2 else ():
+            if not self._is_fixed(name):
+                values[name] = x[:, [self.names.index(name)]]
+        return values
 
     def described(self, x: Array) -> str:
         return described(dict(zip(self.all_names, self.complete(x), strict=True)))
@@ -147,19 +156,18 @@ class Parameters:
         A vector's elements make the last axis. Fixed parameters are left out, and
         a vector has `nan` for a fixed element, unless `with_fixed`.
         """
-        flat = dict(zip(self.names, values, strict=True))
-        blank = np.zeros_like(next(iter(flat.values()), 0), float)
-        for name, value in self.fixed.items():
-            flat[name] = blank + (value if with_fixed else np.nan)
-        entries: dict[str, Any] = {}
-        elements: dict[str, Any] = {}
-        for name, keys in self.elements.items():
-            if with_fixed or not self.fixed.keys() >= set(keys):
-                elements |= {key: _plain(flat[key]) for key in keys}
-                if name in self.vectors:
-                    flat[name] = np.stack([flat[key] for key in keys], axis=-1)
-                entries[name] = _plain(flat[name])
-        return ByName(entries, elements)
+        full = self.complete(np.moveaxis(np.array([*values], float), 0, -1))
+        if not with_fixed:
+            full[..., ~np.isnan(self._template)] = np.nan
+        names = [n for n in self.elements if with_fixed or not self._is_fixed(n)]
+        elements = [element for name in names for element in self.elements[name]]
+        return ByName(
+            {name: _plain(full[..., self._places[name]]) for name in names},
+            {key: _plain(full[..., self.all_names.index(key)]) for key in elements},
+        )
+
+    def _is_fixed(self, name: str) -> bool:
+        return all(element in self.fixed for element in self.elements[name])
 
 
 def check_inside(what: str, value: float, bounds: tuple[float, float]) -> None:

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from types import SimpleNamespace
 from typing import Any
 
 from likelier.errors import InferenceError
@@ -29,10 +30,9 @@ class Progress:
             self._bar.update(evaluations)
         elif time.monotonic() > self._due:
             self._due = float("inf")
-            if _in_notebook() or (sys.stderr and sys.stderr.isatty()):
+            if stream := _screen():
                 from tqdm import tqdm
 
-                stream: Any = _Display() if _in_notebook() else sys.stderr
                 self._bar = tqdm(
                     desc="likelier", initial=self.count, leave=False, file=stream
                 )
@@ -40,21 +40,17 @@ class Progress:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
-            self._bar = None
 
 
-class _Display:
-    """A line of a notebook that can be wiped. Its stderr would leave a pink band."""
+def _screen() -> Any:
+    """Somewhere to write that can be wiped, if anybody is watching."""
+    if not type(sys.stderr).__module__.startswith(("ipykernel", "google.colab")):
+        return sys.stderr if sys.stderr and sys.stderr.isatty() else None
+    from IPython.display import display  # a notebook's stderr would leave a pink band
 
-    def __init__(self) -> None:
-        from IPython.display import display
+    line = display({}, raw=True, display_id=True)
 
-        self._handle = display({}, raw=True, display_id=True)
+    def write(text: str) -> None:
+        line.update({"text/plain": text.strip()} if text.strip() else {}, raw=True)
 
-    def write(self, text: str) -> None:
-        shown = {"text/plain": text.strip()} if text.strip() else {}
-        self._handle.update(shown, raw=True)
-
-
-def _in_notebook() -> bool:
-    return type(sys.stderr).__module__.startswith(("ipykernel", "google.colab"))
+    return SimpleNamespace(write=write)

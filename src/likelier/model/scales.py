@@ -26,13 +26,7 @@ class Scale:
     def natural(self, z: Array) -> Array:
         x = z.copy()
         for i, low, high in self._ranges:
-            free = z[..., i]
-            if low < 0 < high:
-                x[..., i] = _around_zero(free, low, high)
-            elif low >= 0:  # measured from the bound nearer 0, to keep its digits
-                x[..., i] = _above(free, low, high)
-            else:
-                x[..., i] = -_above(-free, -high, -low) + 0.0  # never -0.0
+            x[..., i] = _natural(z[..., i], low, high)
         return x
 
     def free(self, x: Array) -> Array:
@@ -73,16 +67,14 @@ class Scale:
         return x + nudge * (x == self.low) - nudge * (x == self.high)
 
 
-def _above(z: Array, low: float, high: float) -> Array:
-    """The inverse of a log, or of a logit if there is a `high`."""
-    if high == np.inf:
-        return low + np.exp(z)
-    return np.minimum(low + (high - low) * expit(z), high)
-
-
-def _around_zero(z: Array, low: float, high: float) -> Array:
-    """The same map shifted to take 0 to 0, so that wide bounds cost no digits."""
-    if high - low == np.inf:
-        return -low * np.expm1(z) if high == np.inf else -high * np.expm1(-z)
+def _natural(z: Array, low: float, high: float) -> Array:
+    """The inverse of a log or a logit. Floats are finest at 0, so work from there."""
+    if high <= 0:
+        return 0.0 - _natural(-z, -high, -low)
+    if low >= 0:
+        rise = np.exp(z) if high == np.inf else (high - low) * expit(z)
+        return np.minimum(low + rise, high)
+    # The same curve, shifted to take 0 to 0, so that wide bounds cost no digits.
     near, far = np.where(z > 0, high, low), np.where(z > 0, low, high)
-    return -near * np.expm1(-abs(z)) / (1 - np.exp(-abs(z)) * near / far)
+    x = -np.expm1(-abs(z)) / (1 / near - np.exp(-abs(z)) / far)
+    return np.where(np.isinf(z), near, x.clip(low, high))

@@ -122,6 +122,48 @@ def test_the_integral_over_two_effects_has_no_jump_to_spoil_a_curvature(counts_b
     assert abs(np.diff(model(**values).sum(axis=1), 5)).max() < 5e-6
 
 
+def counts_by_year(origin):
+    rng, (by, t) = np.random.default_rng(0), np.divmod(np.arange(150), 15)
+    level, trend = rng.normal(size=(2, 10))[:, by]
+    y = rng.poisson(np.exp(3 + level + (0.05 + 0.15 * trend) * (t - 7)))
+
+    def loglik(b0, b1):
+        return stats.poisson.logpmf(y, np.exp(b0 + b1 * (2001 + t - origin)))
+
+    return lk.varying(loglik, ["b0", "b1"], by=by)
+
+
+@pytest.mark.parametrize(("b0", "sd_b1"), [(0, 1), (40, 0.02), (2, 100)])
+def test_far_from_the_answer_the_origin_of_the_years_changes_no_integral(b0, sd_b1):
+    raw = counts_by_year(0)(b0=b0, b1=0, sd_b0=3, sd_b1=sd_b1, corr_b0_b1=0)
+    sd = math.hypot(3, 2008 * sd_b1)
+    spreads = {"sd_b0": sd, "sd_b1": sd_b1, "corr_b0_b1": 2008 * sd_b1 / sd}
+    centred = counts_by_year(2008)(b0=b0, b1=0, **spreads)
+    assert np.isfinite(raw).all() and raw == approx(centred, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_slopes_that_vary_on_calendar_years():
+    start = {"b0": 0, "b1": 0, "sd_b0": 1, "sd_b1": 1, "corr_b0_b1": 0}
+    raw, centred = (lk.mle(counts_by_year(origin), start) for origin in (0, 2008))
+    assert raw.loglik == approx(centred.loglik, abs=1e-4)
+    for name in ("b1", "sd_b1"):
+        assert raw.estimate[name] == approx(centred.estimate[name], abs=1e-4)
+        assert raw.se[name] == approx(centred.se[name], rel=0.01)
+
+
+def test_a_guard_on_one_point_spoils_no_other_in_its_batch():
+    def loglik(b0, b1, sigma):
+        return line(b0, b1, sigma) - np.where(np.any(np.asarray(b1) > 2), np.inf, 0)
+
+    model, fixed = lk.varying(loglik, "b0", by=SITE), {"b0": 3, "sigma": 3, "sd_b0": 1}
+    fit = lk.mle(model, {"b1": 0}, fixed=fixed)
+    best = optimize.minimize_scalar(lambda b1: -marginal_line(b1=b1, **fixed))
+    low, high = crossings(lambda b1: marginal_line(b1=b1, **fixed), -9, best.x, 9)
+    assert best.x < 2 < high
+    assert fit.interval("b1") == approx((low, 2), abs=1e-3)
+
+
 def test_a_call_leaves_nothing_behind_for_the_next():
     loglik, by, _ = groups_of_one(np.random.default_rng(0))
     model = lk.varying(loglik, "b0", by=by)
