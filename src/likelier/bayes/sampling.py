@@ -13,7 +13,7 @@ that do not depend on the current point, so that thousands can be evaluated at o
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -29,12 +29,13 @@ from likelier.bayes.posterior import Posterior
 from likelier.bayes.target import Target, parameters_of
 from likelier.bayes.weighted import Sample
 from likelier.errors import Array, InferenceError, check_count, check_mapping, listed
-from likelier.model.functions import Function
+from likelier.model.functions import Function, Marginal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_PARAMETERS = 30
+INTEGRAL_ACCURACY = 0.01  # in log density; it moves a mean by less than its MCSE
 MAX_ESS = 200_000
 MAX_DRAWS = 500_000
 MAX_RHAT = 1.01
@@ -101,6 +102,8 @@ def mcmc(
             The error's `.draws` then holds the chains.
     """
     wanted = check_count("ess", ess, MAX_ESS)
+    if isinstance(loglik, Marginal):
+        loglik = replace(loglik, accuracy=INTEGRAL_ACCURACY)
     parameters = parameters_of(loglik, priors, fixed)
     if len(parameters.names) > MAX_PARAMETERS:
         raise InferenceError(

@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 from examples import assert_marginal, refusal
-from grouped import SITE, X, Y, fit_intercepts, line, line_covariance, marginal_line
+from grouped import (
+    SITE,
+    X,
+    Y,
+    fit_intercepts,
+    line,
+    line_covariance,
+    marginal_line,
+    trapezoid,
+)
 from pytest import approx
 from scipy import special, stats
 
@@ -92,6 +101,25 @@ def test_the_posterior_of_the_mean_when_the_spreads_are_known(verb, options):
     exact = stats.norm(gain @ (Y - X), np.sqrt(9 - 9 * gain.sum()))
     assert_marginal(posterior, "b0", exact)
     evidence = stats.multivariate_normal.logpdf(Y, X, cov)
+    assert posterior.log_evidence == approx(evidence, abs=0.05 if options else 1e-3)
+
+
+@each_verb
+def test_the_posterior_of_an_sd_among_sparse_counts(verb, options):
+    counts = np.random.default_rng(0).poisson(np.geomspace(0.05, 9, 8)[SITE])
+
+    def loglik(b0):
+        return stats.poisson.logpmf(counts, np.exp(b0))
+
+    prior, sds = stats.halfnorm(scale=2), np.arange(0.025, 9, 0.05)
+    logs = prior.logpdf(sds) + [
+        trapezoid(loglik, "b0", SITE, {"b0": 0, "sd_b0": sd}, 801).sum() for sd in sds
+    ]
+    model = lk.varying(loglik, "b0", by=SITE)
+    posterior = verb(model, {"sd_b0": prior}, fixed={"b0": 0}, **options)
+    error = 4 * posterior.mcse["sd_b0"] if options else 1e-3 * posterior.sd["sd_b0"]
+    assert posterior.mean["sd_b0"] == approx(special.softmax(logs) @ sds, abs=error)
+    evidence = special.logsumexp(logs, b=0.05)
     assert posterior.log_evidence == approx(evidence, abs=0.05 if options else 1e-3)
 
 
