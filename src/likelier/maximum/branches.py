@@ -37,8 +37,10 @@ def _from_probes(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum 
     for i, probe in profiles.probes:
         held = replace(probe, axes=probe.axes[:, :-1])  # the last axis would move i
         across = Slice(profiles.objective, quantity, held.z, held.axes).across
-        far = held.z + across * SKEW * np.sqrt(2 * (held.value - end.value))
-        if (apart := abs(held.z[i] - end.z[i])) > 1 and quantity(far[None])[0] > level:
+        apart = abs(held.z[i] - end.z[i])
+        skew = SKEW * (1 + (probe.status == "flat" and apart > 5))
+        far = held.z + across * skew * np.sqrt(2 * (held.value - end.value))
+        if apart > 1 and quantity(far[None])[0] > level:
             z = where_equal(quantity, level, held.z, far)
             if (found := profiles.at(quantity, z, held, floor)).value > floor:
                 # If none is higher yet, the furthest is likeliest to be a new branch.

@@ -14,25 +14,14 @@ import numpy as np
 
 from likelier.errors import Array
 from likelier.maximum.branches import is_twin
-from likelier.maximum.limits import Maximum, examine, stepped
+from likelier.maximum.limits import Maximum, examine
 from likelier.maximum.probes import BUMP, CONTENDER, probed
-from likelier.maximum.profile import (
-    ACCURACY,
-    HigherPoint,
-    Unverified,
-    coordinate,
-)
+from likelier.maximum.profile import ACCURACY
+from likelier.maximum.scans import fine_leads, is_plain, is_unkinked, leads
 from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import MAX_RESTARTS, Optimum, maximise
 
-NEAR = 0.4 * np.arange(-7, 8)  # in standard errors: where a kink could matter
-FAR, FAR_POINTS = (3, 100), 9  # in standard errors, and points on each side
-STEEP, FEW = 10, 8  # standard errors out, in a model with at most so many parameters
-FINE = np.geomspace(1e-4, 1, 130)  # in reaches, on each side
-SHALLOW = 25.0  # a likelihood that can fall no further is probably some kind of mixture
 CUT_OFF = 1.92  # the drop in log-likelihood at the ends of a 95% interval
-KINK = 0.02  # a smaller fifth difference cannot hide a peak that is 0.0001 higher
-BUMPS = 3  # of a scan's bumps are followed up
 MAX_STARTS = 40
 REPEATS = 24  # divided by k, since a climb costs more with more parameters
 NEEDLE = 5  # a peak that is this many times narrower than the first is suspect
@@ -54,8 +43,10 @@ def global_maximum(first: Maximum, start: Array) -> tuple[Maximum, Array | None]
     if first.is_usable:
         probes, bumps = probed(first)
         first = replace(first, profiles=replace(first.profiles, probes=probes))
-        climb([*bumps, *_leads(first)])
-        if len(_distinct(objective, found)) == 1 and _is_unkinked(first):
+        if not probes and is_plain(first):
+            return first, None
+        climb([*bumps, *leads(first)])
+        if len(_distinct(objective, found)) == 1 and is_unkinked(first):
             return first, None
     for z in islice(_starts(objective, start, found), MAX_STARTS):
         best = climb([z])
@@ -70,7 +61,7 @@ def global_maximum(first: Maximum, start: Array) -> tuple[Maximum, Array | None]
     best = _distinct(objective, found)[0]
     if first.is_usable or best is not first.top:
         for _ in range(MAX_RESTARTS):
-            before, best = best, climb(_fine_leads(objective, best))
+            before, best = best, climb(fine_leads(objective, best))
             if best is before:
                 break
     return _chosen(first, start, _distinct(objective, found))
@@ -118,93 +109,6 @@ def _is_needle(objective: Objective, peak: Optimum, first: Optimum) -> bool:
     return bool(
         first.status == "regular" and narrowing > NEEDLE and has_shrunk and is_low
     )
-
-
-def _leads(maximum: Maximum) -> Iterator[Array]:
-    """Starts that a coarse scan suggests. A likelihood that is concave gives none."""
-    objective, top = maximum.profiles.objective, maximum.top
-    errors = np.linalg.norm(top.axes[:, top.curved | (not maximum.has_errors)], axis=1)
-    reach, errors = objective.reach(top.z), np.where(maximum.held, 1, errors)
-    furthest = np.minimum(FAR[1] * errors, np.where(objective.bounded, reach, np.inf))
-    steps = np.geomspace(np.minimum(FAR[0] * errors, reach / 4), furthest, FAR_POINTS)
-    points, values = _scan(objective, top, steps * (maximum.limit == 0))
-    # Beyond a level stretch lies only rounding error.
-    is_level = (abs(np.diff(values)) < BUMP) & (
-        steps[1:] > np.minimum(errors, reach)
-    ).T[:, None]
-    values[..., 1:][is_level.cumsum(axis=-1) > 0] = np.nan
-    yield from _bumps(points, values)
-
-    # If an effect can be infinite at little cost, another may be best as a step.
-    is_free = ~objective.bounded & (maximum.limit == 0)
-    is_shallow = is_level.any(axis=-1) & (
-        np.nanmin(values, axis=-1) > top.value - SHALLOW
-    )
-    if is_shallow[is_free].any() and len(top.z) <= FEW:
-        for i, side in np.argwhere(~is_shallow & is_free[:, None]):
-            z = top.z + (2 * side - 1) * STEEP * errors * (np.arange(len(errors)) == i)
-            try:
-                far = maximum.profiles.at(coordinate(i), z, top, cut_off=-np.inf)
-            except HigherPoint as higher:
-                far = higher.args[0]
-            except Unverified:
-                continue
-            if far.value > top.value - 2 * CONTENDER:
-                yield far.z
-
-
-def _fine_leads(objective: Objective, top: Optimum) -> Array:
-    """The bumps of a fine scan, points among the kinks, and the highest steps."""
-    points, values = _scan(objective, top, np.outer(FINE, objective.reach(top.z)))
-    is_stepped = stepped(objective, top)
-    highest = np.unique(-values[is_stepped], return_index=True)[1][:MAX_STARTS]
-    return np.vstack(
-        [
-            _bumps(points, values),
-            _kinked_line(objective, top),
-            points[is_stepped].reshape(-1, len(top.z))[highest],
-        ]
-    )
-
-
-def _scan(objective: Objective, top: Optimum, steps: Array) -> tuple[Array, Array]:
-    """Points along each coordinate, and their values, by coordinate, side and step."""
-    lines = np.eye(len(top.z))[:, None] * [[-1], [1]]
-    points = top.z + lines[:, :, None] * steps
-    return points, objective.f(points.reshape(-1, len(top.z))).reshape(points.shape[:3])
-
-
-def _bumps(points: Array, values: Array) -> Array:
-    """The best few points of a scan at which the likelihood has risen again."""
-    rises = np.diff(values, append=-np.inf)
-    is_bump = (rises[..., :-1] > BUMP) & ~(rises[..., 1:] > BUMP)
-    is_bump &= values[..., 1:] > np.nanmax(values) - 2 * SHALLOW
-    return points[:, :, 1:][is_bump][np.argsort(-values[..., 1:][is_bump])[:BUMPS]]
-
-
-def _is_unkinked(maximum: Maximum) -> bool:
-    objective = maximum.profiles.objective
-    return maximum.has_errors and not len(_kinked_line(objective, maximum.top))
-
-
-def _kinked_line(objective: Objective, top: Optimum) -> Array:
-    """Points along the profile with the worst kink; none if all are smooth.
-
-    At a kink, high differences change sign from one point to the next.
-    """
-    axes = top.axes[:, top.curved | (top.status == "corner")]
-    rows = axes[(top.doubts(objective) < 0.5) | (top.status == "corner")]
-    lines = axes @ rows.T / np.linalg.norm(rows, axis=1)
-    lines /= np.maximum(1, 10 * objective.lengths(top.z, lines, logs_only=True))
-    z = top.z + lines.T[:, None] * NEAR[:, None]
-    fifth = np.diff(objective.f(z.reshape(-1, len(top.z))).reshape(z.shape[:2]), 5)
-    flips = fifth[:, 1:] * fifth[:, :-1] < 0
-    zigzags = np.nan_to_num(abs(fifth[:, 1:-1]), posinf=0) * (
-        flips[:, 1:] & flips[:, :-1]
-    )
-    if zigzags.max(initial=0) < KINK + VISIBLE**3 * top.noise:
-        return top.z[None][:0]
-    return top.z + 1.3 * (z[zigzags.sum(axis=1).argmax()] - top.z)
 
 
 def _starts(
@@ -255,7 +159,7 @@ def _chosen(
         and objective.f(np.linspace(peak.z, maximum.top.z, 9)).min() < peak.value - BUMP
     )
     probes = first.profiles.probes if maximum is first else probed(maximum)[0]
-    is_smooth = _is_unkinked(maximum) and all(
+    is_smooth = is_unkinked(maximum) and all(
         peak is best or _is_on_bound(objective, peak) for peak in peaks
     )
     profiles = replace(

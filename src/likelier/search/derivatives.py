@@ -111,17 +111,29 @@ class Differences:
         slope: The first derivative along each axis.
         curvature: Minus the second derivative along each axis.
         met_wall: Whether a step led to where the function is impossible.
+
+    If the axes are `trusted` to have a curvature of 1, forward differences will do.
     """
 
     def __init__(
-        self, objective: Objective, z: Array, value: float, axes: Array, noise: float
+        self,
+        objective: Objective,
+        z: Array,
+        value: float,
+        axes: Array,
+        noise: float,
+        trusted: bool = False,
     ):
         self.objective, self.z, self.value = objective, z, value
         self.noise = max(noise, EPSILON * (abs(value) + 1))
         self.h = h = 2 * self.noise**0.25
         excess = objective.lengths(z, axes) * (h / LONGEST_STEP)
         self.capped, self.axes = excess > 0.99, axes / np.maximum(excess, 1)
-        self._rises = objective.either_side(z, h * self.axes) - value
+        if trusted and not self.capped.any():
+            ahead = objective.f(z + h * self.axes.T) - value
+            self._rises = np.array([ahead, np.nan_to_num(-ahead - h**2)])
+        else:
+            self._rises = objective.either_side(z, h * self.axes) - value
         self.met_wall = bool(self._rises.min() == -np.inf)
         for _ in range(8):
             self.curvature = self._rises.sum(axis=0) / -(h**2)

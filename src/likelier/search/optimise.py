@@ -107,11 +107,13 @@ def _newton(
         return Optimum(z, value, axes, "regular", nowhere, 0)
     noise = near.noise if near else objective.noise_at(z, axes / 100)
     is_costly = axes.shape[1] > 6  # a Hessian then costs more than three gradients
-    has_hessian = is_widened = near is not None
+    is_widened = near is not None
+    has_hessian = is_widened or is_costly
+    trusted = is_costly and near is not None and near.status == "regular"
     previous, setbacks, worst_noise = np.inf, 0, 0.0
     for _ in range(MAX_STEPS):
         # 1. Measure the slope and the curvature along each axis.
-        here = Differences(objective, z, value, axes, noise)
+        here, trusted = Differences(objective, z, value, axes, noise, trusted), False
         enough = max(tolerance, VISIBLE * here.noise)
         idle = here.idle(max(3 * tolerance, NEGLIGIBLE / 3))
         slope, misfit = np.where(idle, 0, here.slope), here.misfit(idle)
@@ -120,8 +122,10 @@ def _newton(
         gain = float(step @ step / 2)
 
         # 2. Keep the last Hessian while it serves (the chord method), or measure anew.
-        expected = previous * (0.7 if is_costly and gain > 1 else 0.2)
-        serves = has_hessian and misfit < 1 and gain < expected
+        if is_costly and gain > 1:
+            serves = has_hessian and gain < 0.7 * previous
+        else:
+            serves = has_hessian and misfit < 1 and gain < 0.2 * previous
         if serves and near and gain * (misfit + 0.02) < enough:
             status: Status = "flat" if idle.any() else "regular"
             return Optimum(z + axes @ step, value + gain, axes, status, ~idle, noise)

@@ -1,0 +1,145 @@
+"""Scanning along lines through a peak, for signs that there is a higher one.
+
+A line is cheap, since nothing is maximised along it. The signs are a *bump*, where the
+likelihood rises again, and a *kink*, where its slope jumps, as a broken stick's does
+whenever its knee passes an observation.
+"""
+
+import numpy as np
+
+from likelier.errors import Array
+from likelier.maximum.limits import Maximum, stepped
+from likelier.maximum.probes import BUMP, CONTENDER
+from likelier.maximum.profile import HigherPoint, Unverified, coordinate
+from likelier.search.derivatives import VISIBLE, Objective
+from likelier.search.optimise import Optimum
+
+NEAR = 0.4 * np.arange(-7, 8)  # in standard errors: where a kink could matter
+FAR, FAR_POINTS = (3, 100), 9  # in standard errors, and points on each side
+STEEP, FEW = 10, 8  # standard errors out, in a model with at most so many parameters
+FINE = np.geomspace(1e-4, 1, 130)  # in reaches, on each side
+SHALLOW = 25.0  # a likelihood that can fall no further is probably some kind of mixture
+KINK = 0.02  # a smaller high difference cannot hide a peak that is 0.0001 higher
+BUMPS = 3  # of a scan's bumps are followed up
+STEPS = 40  # of a change point's highest steps are followed up
+
+
+def is_plain(maximum: Maximum) -> bool:
+    """Is the likelihood a cubic near its peak, and concave far from it?
+
+    A few points show this for most regressions, and then no scan is needed.
+    """
+    objective, top = maximum.profiles.objective, maximum.top
+    if top.status != "regular":
+        return False
+    near = _along(
+        objective, top, _profile_lines(objective, top), np.linspace(-2.8, 2.8, 5)
+    )[1]
+    if not abs(np.diff(near, 4)).max() < KINK:
+        return False
+    steps = _far_steps(maximum)[:: FAR_POINTS // 2]
+    drops = top.value - _scan(objective, top, steps)[1]
+    slopes = np.diff(drops, prepend=0) / np.diff(steps.T, prepend=0)[:, None]
+    return not (np.diff(slopes) < 0).any()
+
+
+def leads(maximum: Maximum) -> list[Array]:
+    """Starts that a coarse scan suggests."""
+    objective, top = maximum.profiles.objective, maximum.top
+    errors, steps = _errors(maximum), _far_steps(maximum)
+    points, values = _scan(objective, top, steps * (maximum.limit == 0))
+    # Beyond a level stretch lies only rounding error.
+    is_far = steps[1:] > np.minimum(errors, objective.reach(top.z))
+    is_level = (abs(np.diff(values)) < BUMP) & is_far.T[:, None]
+    values[..., 1:][is_level.cumsum(axis=-1) > 0] = np.nan
+    found = [*_bumps(points, values)]
+
+    # If an effect can be infinite at little cost, another may be best as a step.
+    is_free = ~objective.bounded & (maximum.limit == 0)
+    is_shallow = is_level.any(axis=-1) & (
+        np.nanmin(values, axis=-1) > top.value - SHALLOW
+    )
+    if is_shallow[is_free].any() and len(top.z) <= FEW:
+        for i, side in np.argwhere(~is_shallow & is_free[:, None]):
+            z = top.z + (2 * side - 1) * STEEP * errors * (np.arange(len(errors)) == i)
+            try:
+                far = maximum.profiles.at(coordinate(i), z, top, cut_off=-np.inf)
+            except HigherPoint as higher:
+                far = higher.args[0]
+            except Unverified:
+                continue
+            if far.value > top.value - 2 * CONTENDER:
+                found.append(far.z)
+    return found
+
+
+def fine_leads(objective: Objective, top: Optimum) -> Array:
+    """The bumps of a fine scan, points among the kinks, and the highest steps."""
+    points, values = _scan(objective, top, np.outer(FINE, objective.reach(top.z)))
+    is_stepped = stepped(objective, top)
+    highest = np.unique(-values[is_stepped], return_index=True)[1][:STEPS]
+    on_steps = points[is_stepped].reshape(-1, len(top.z))[highest]
+    return np.vstack([_bumps(points, values), _among_kinks(objective, top), on_steps])
+
+
+def is_unkinked(maximum: Maximum) -> bool:
+    objective = maximum.profiles.objective
+    return maximum.has_errors and not len(_among_kinks(objective, maximum.top))
+
+
+def _among_kinks(objective: Objective, top: Optimum) -> Array:
+    """Points along the profile with the worst kink; none if all are smooth.
+
+    At a kink, high differences change sign from one point to the next.
+    """
+    z, values = _along(objective, top, _profile_lines(objective, top), NEAR)
+    fifth = np.nan_to_num(np.diff(values, 5), posinf=0, neginf=0)
+    flips = fifth[:, 1:] * fifth[:, :-1] < 0
+    zigzags = abs(fifth[:, 1:-1]) * (flips[:, 1:] & flips[:, :-1])
+    if zigzags.max(initial=0) < KINK + VISIBLE**3 * top.noise:
+        return top.z[None][:0]
+    return top.z + 1.3 * (z[zigzags.sum(axis=1).argmax()] - top.z)
+
+
+def _profile_lines(objective: Objective, top: Optimum) -> Array:
+    """For each coordinate, the move that takes its profile one standard error."""
+    axes = top.axes[:, top.curved | (top.status == "corner")]
+    rows = axes[(top.doubts(objective) < 0.5) | (top.status == "corner")]
+    lines = axes @ rows.T / np.linalg.norm(rows, axis=1)
+    return lines / np.maximum(1, 10 * objective.lengths(top.z, lines, logs_only=True))
+
+
+def _along(
+    objective: Objective, top: Optimum, lines: Array, distances: Array
+) -> tuple[Array, Array]:
+    z = top.z + lines.T[:, None] * distances[:, None]
+    return z, objective.f(z.reshape(-1, len(top.z))).reshape(z.shape[:2])
+
+
+def _errors(maximum: Maximum) -> Array:
+    top = maximum.top
+    errors = np.linalg.norm(top.axes[:, top.curved | (not maximum.has_errors)], axis=1)
+    return np.where(maximum.held, 1, errors)
+
+
+def _far_steps(maximum: Maximum) -> Array:
+    """Distances from the peak, with a column for each coordinate."""
+    objective, errors = maximum.profiles.objective, _errors(maximum)
+    reach = objective.reach(maximum.top.z)
+    furthest = np.minimum(FAR[1] * errors, np.where(objective.bounded, reach, np.inf))
+    return np.geomspace(np.minimum(FAR[0] * errors, reach / 4), furthest, FAR_POINTS)
+
+
+def _scan(objective: Objective, top: Optimum, steps: Array) -> tuple[Array, Array]:
+    """Points along each coordinate, and their values, by coordinate, side and step."""
+    lines = np.eye(len(top.z))[:, None] * [[-1], [1]]
+    points = top.z + lines[:, :, None] * steps
+    return points, objective.f(points.reshape(-1, len(top.z))).reshape(points.shape[:3])
+
+
+def _bumps(points: Array, values: Array) -> Array:
+    """The best few points of a scan at which the likelihood has risen again."""
+    rises = np.diff(values, append=-np.inf)
+    is_bump = (rises[..., :-1] > BUMP) & ~(rises[..., 1:] > BUMP)
+    is_bump &= values[..., 1:] > np.nanmax(values) - 2 * SHALLOW
+    return points[:, :, 1:][is_bump][np.argsort(-values[..., 1:][is_bump])[:BUMPS]]
