@@ -10,7 +10,7 @@ import numpy as np
 
 from likelier.maximum.profile import ACCURACY, Profiles
 from likelier.maximum.slices import Slice, Values, where_equal
-from likelier.search.derivatives import VISIBLE
+from likelier.search.derivatives import LOG_UNIT, VISIBLE
 from likelier.search.optimise import Optimum, maximise
 
 GAIN = VISIBLE * ACCURACY  # by which another branch must be higher
@@ -38,7 +38,8 @@ def _from_probes(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum 
         held = replace(probe, axes=probe.axes[:, :-1])  # the last axis would move i
         across = Slice(profiles.objective, quantity, held.z, held.axes).across
         apart = abs(held.z[i] - end.z[i])
-        skew = SKEW * (1 + (probe.status == "flat" and apart > 5))
+        # At two limits at once, the likelihood may be far wider than it seems.
+        skew = SKEW * (2 if probe.status == "flat" and apart > LOG_UNIT else 1)
         far = held.z + across * skew * np.sqrt(2 * (held.value - end.value))
         if apart > 1 and quantity(far[None])[0] > level:
             z = where_equal(quantity, level, held.z, far)
@@ -68,7 +69,7 @@ def _from_afar(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum | 
     if is_rough:
         noise = np.random.default_rng(0).normal(size=(PAIRS, axes.shape[1]))
         scatter = SPREAD * np.vstack([noise, -noise]) @ axes.T
-        starts += [*(each.z for each in profiles.ways_home), *(end.z + scatter)]
+        starts += list(end.z + scatter)
     floor = end.value - NEAR_MISS
     for z in held.onto(np.array(starts)):
         found = maximise(held.objective, z, axes, tolerance=ACCURACY, worthwhile=floor)

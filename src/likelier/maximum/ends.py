@@ -12,20 +12,21 @@ from math import hypot
 import numpy as np
 
 from likelier.errors import Array
+from likelier.maximum import open_ends
 from likelier.maximum.branches import other_branch
-from likelier.maximum.profile import ACCURACY, Profiles, Unverified
-from likelier.maximum.slices import Values, gradient, highest_between, where_equal
+from likelier.maximum.profile import ACCURACY, Profiles, Unverified, coordinate
+from likelier.maximum.slices import Values, gradient, value_at, where_equal
 from likelier.search.derivatives import LOG_UNIT, VISIBLE
-from likelier.search.optimise import MAX_NOISE, NEGLIGIBLE, Optimum
+from likelier.search.optimise import MAX_NOISE, MAX_RESTARTS, NEGLIGIBLE, Optimum
 
-LEVEL = 0.005  # a profile is level if a step uses this share of the drop that is left
 SHORT = 0.3  # in reaches: a step that cannot land among rounding errors
+ADJUSTED = (0.8, 1.25)  # how far one evaluation may shorten or lengthen a first step
+GROWTH = 2  # of one step over the last, at most; less as the profile levels off
 SMALL_JUMP = 0.05  # a numerical solver's error can make a profile jump by this much
 MAX_POINTS = 80  # a wall needs about 25, to halve the gap down to nothing
-MAX_BRANCHES = 8  # of one profile, each reaching further than the last
-STILL = 1e-9  # a quantity that gains a smaller share of itself may be at its highest
-HUGE = 1e8  # times its range so far: a quantity that gets here is at a pole
-OVERFLOW = 10  # a log or logit that is smaller than this cannot be the cause of a nan
+# In standard errors, the most that an end may be out. A first guess that is so near
+# shows a parabola. Later ones must be nearer, since a long tail magnifies the error.
+SOLVED = (4e-4, 2e-5)
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,21 @@ def interval(profiles: Profiles, quantity: Values, drop: float) -> tuple[float, 
     """Both ends for a derived quantity. The lower is the upper end of its negative."""
     sides = [lambda z: -quantity(z), quantity]
     ends = [Walk(profiles, side, drop).upper_end() for side in sides]
+    values = [end.value for end in ends]
     for i, other in (0, 1), (1, 0):
         if ends[i].is_open and not ends[other].is_open:
             # A ratio can pass through infinity and come back from the other side,
             # which is Fieller's problem. So go straight on, and look.
             beyond = _straight_on(profiles, sides[i], ends[i].point, drop)
-            if sides[other](beyond.z[None])[0] > ends[other].value:
-                ends[other] = Walk(profiles, sides[other], drop).upper_end(beyond)
-    return 0 - ends[0].value, ends[1].value  # a plain minus could give -0.0
+            if value_at(sides[other], beyond.z) > values[other]:
+                pole = ends[i].point.z
+                _, limit = open_ends.limit(
+                    profiles, sides[other], -np.inf, [beyond], pole
+                )
+                if limit is None:
+                    raise Unverified
+                values[other] = limit
+    return 0 - values[0], values[1]  # a plain minus could give -0.0
 
 
 def _straight_on(
@@ -63,100 +71,92 @@ def _straight_on(
     if not slopes.any():
         return point
     way = slopes / abs(slopes).max()
-    return Walk(profiles, lambda z: z @ way, 0.999 * drop).upper_end().point
+    return (
+        Walk(profiles, lambda z: z @ way, drop - VISIBLE * ACCURACY).upper_end().point
+    )
 
 
 class Walk:
     """The search for the largest value of a quantity within `drop` of the maximum.
 
-    A *point* is the profile at one value of the quantity. For an ordinary end, read
-    `_outwards`, `_next` and `_close_in`.
+    A *point* is the profile at one value of the quantity, and a *path* is the points
+    so far.
     """
 
     def __init__(self, profiles: Profiles, quantity: Values, drop: float):
         self.profiles, self.quantity, self.drop = profiles, quantity, drop
         self.objective, self.top = profiles.objective, profiles.top
         self.cut_off = self.top.value - drop
-        self.bend = 12.0  # of the root of the drop; assume the worst until it is seen
 
-    def upper_end(self, origin: Optimum | None = None) -> End:
-        origin = origin or self._furthest_known()
-        for _ in range(MAX_BRANCHES):
+    def upper_end(self) -> End:
+        """Walk out from the furthest peak, and again from any point past the end."""
+        peaks = [p for p in (self.top, *self.profiles.rivals) if p.value > self.cut_off]
+        origin = max(peaks, key=lambda peak: value_at(self.quantity, peak.z))
+        origin = self._homeward(origin, value_at(self.quantity, origin.z)) or origin
+        for _ in range(MAX_RESTARTS):
             end = self._outwards(origin)
             if np.isnan(end.value):
                 break
             if end.is_open:
-                better = self._back_from_limit(end)
+                further = self._homeward(end.point, end.value)
             else:
                 to_beat = replace(end.point, value=max(end.point.value, self.cut_off))
-                better = other_branch(self.profiles, self.quantity, to_beat)
-            if better is None:
+                further = other_branch(self.profiles, self.quantity, to_beat)
+            if further is None:
                 return end
-            origin = better
+            origin = further
         raise Unverified
 
-    def _furthest_known(self) -> Optimum:
-        known = [self.top, *self.profiles.rivals]
-        if self._quantity_at(self.profiles.home) != self._quantity_at(self.top.z):
-            known += self.profiles.ways_home
-        inside = [point for point in known if point.value > self.cut_off]
-        return max(inside, key=lambda point: self._quantity_at(point.z))
-
     def _outwards(self, origin: Optimum) -> End:
-        """Follow one branch until it passes the cut-off, or levels off."""
+        """Follow one branch until it passes the cut-off, or proves to be open."""
         path = [origin]
-        first = self.quantity(np.array([origin.z, self.profiles.home])).min()
         while len(path) < MAX_POINTS:
-            last, reached = path[-1], self._quantity_at(path[-1].z)
-            z = self._next(path, reached)
-            if not reached + STILL * abs(reached) < self._quantity_at(z) < np.inf:
-                z, highest = self._at_turn(last, z, reached - first)
-                if highest is not None:
-                    return End(highest, last, is_open=True)
-            if self._has_levelled_off(path, z):
-                return End(self._limit(last.z, z - last.z), last, is_open=True)
-            z = self._short_of_noise(last.z, z) if self.bend > 1 else z
+            last = path[-1]
+            z = self._along_path(path)
+            z = self._up_slope(last) if z is None else z
+            z, limit = open_ends.limit(
+                self.profiles, self.quantity, self.cut_off, path, z
+            )
+            if limit is not None:
+                return End(limit, last, is_open=True)
+            z = self._short_of_noise(last.z, z) if len(path) > 1 else z
             point = self.profiles.at(self.quantity, z, last, self.cut_off)
-            if point.value < self.cut_off or self._is_solved(last, point):
+            value = self._solution(last, point)
+            if value is None and point.value < self.cut_off:
                 value, point = self._close_in(last, point)
-                if value is not None:
-                    return End(value, point)
+            if value is not None:
+                return End(value, point)
             path.append(point)
         raise Unverified
 
-    def _next(self, path: list[Optimum], reached: float) -> Array:
-        """A guess at the end: along the path, or else up the quantity's slope."""
-        last, now = path[-1], self._excess(path[-1])
-        if len(path) > 1:
-            before = self._excess(path[-2])
-            steps = 1.5 if len(path) > 2 and self._is_slowing(path) else 2
-            steps = min(now / (before - now), steps) if now > before else steps
-            # The path can stall because a loose coordinate is held. Use the slope then.
-            least = reached + ACCURACY * (reached - self._quantity_at(path[-2].z))
-            if self._quantity_at(z := self._onward(path[-2], last, steps)) > least:
-                return z
-        slopes = gradient(self.quantity, last.z, last.axes)
-        step = last.axes @ np.nan_to_num(slopes / hypot(*slopes)) * -now
-        on_logs = float(self.objective.lengths(last.z, step, logs_only=True))
-        others = self.profiles.ways_home + self.profiles.rivals
-        is_plain = self.profiles.is_smooth and not others
-        if is_plain and last.status == "regular" and on_logs < SHORT:
-            # One evaluation shows the skew, and usually saves a second maximisation.
-            fall = max(last.value - self.objective.at(last.z + step), NEGLIGIBLE)
-            skew = np.sqrt((last.value - self.cut_off) / fall)
-            if skew > 0.5:
-                self.bend = min(max(4 * abs(skew - 1), 0.05), 3)
-                return last.z + step * min(max(skew, 0.8), 1.25)
-        # Halve a long step until the likelihood falls about as a parabola would.
-        step /= max(1, on_logs)
+    def _up_slope(self, last: Optimum) -> Array:
+        """A first guess at the end: Wald's, adjusted by evaluating the likelihood."""
+        left, slopes = (
+            -self._excess(last.value),
+            gradient(self.quantity, last.z, last.axes),
+        )
+        step = left * last.axes @ np.nan_to_num(slopes / hypot(*slopes))
+        step = self.objective.within(last.z, step, 1)
         for halvings in range(MAX_POINTS):
-            fall = last.value - self.objective.at(last.z + step)
+            # The share of the way to the cut-off that this step really goes.
+            share = 1 + self._excess(self.objective.at(last.z + step)) / left
             is_short = self.objective.lengths(last.z, step) < SHORT
-            is_gentle = fall < 3 * self.drop or (is_short and halvings > 5)
-            if is_gentle and (is_short or fall > -now / 2):
+            if 0.6 < share < 1.8 or (is_short and (share < 1.8 or halvings > 5)):
                 break
             step /= 2
-        return last.z + step
+        return last.z + step * np.clip(1 / max(share, NEGLIGIBLE), *ADJUSTED)
+
+    def _along_path(self, path: list[Optimum]) -> Array | None:
+        """A secant step; or None, if that would not raise the quantity."""
+        if len(path) < 2:
+            return None
+        before, last = path[-2:]
+        first, second = self._excess(before.value), self._excess(last.value)
+        steps = 1.5 if open_ends.is_slowing(path) else GROWTH
+        steps = min(second / (first - second), steps) if second > first else steps
+        z = self._onward(before, last, steps)
+        gained, gain = np.diff(self.quantity(np.array([before.z, last.z, z])))
+        return z if gain > ACCURACY * gained else None
 
     def _onward(self, before: Optimum, latest: Optimum, steps: float) -> Array:
         """Along the line through two points. What is near a limit goes no further."""
@@ -174,17 +174,14 @@ class Walk:
     def _close_in(
         self, inside: Optimum, outside: Optimum
     ) -> tuple[float | None, Optimum]:
-        """The end between two points; or None, and a point that is inside after all."""
+        """The end between two points; or None, and a point that is inside after all.
+
+        This is Dekker's method: secant steps, with bisection whenever they stray.
+        """
         before, latest = inside, outside
         for count in range(MAX_POINTS):
-            first, second = self._excess(before), self._excess(latest)
-            steps = np.divide(second, first - second)
-            if self._is_solved(before, latest):
-                steps = steps if abs(second) < abs(first) else 0
-                return self._quantity_at(
-                    latest.z + steps * (latest.z - before.z)
-                ), latest
-            z = self._onward(before, latest, steps)
+            first, second = self._excess(before.value), self._excess(latest.value)
+            z = self._onward(before, latest, np.divide(second, first - second))
             low, guess, high = self.quantity(np.array([inside.z, z, outside.z]))
             slopes = gradient(self.quantity, inside.z, inside.axes)
             if high - low < NEGLIGIBLE / 10 * hypot(*slopes):
@@ -193,6 +190,8 @@ class Walk:
                 z = where_equal(self.quantity, (low + high) / 2, inside.z, outside.z)
             before = latest
             latest = self.profiles.at(self.quantity, z, inside, self.cut_off)
+            if (value := self._solution(before, latest)) is not None:
+                return value, latest
             if latest.value > self.cut_off:
                 inside = latest
             else:
@@ -206,55 +205,25 @@ class Walk:
             return float(low), inside
         raise Unverified
 
-    def _is_solved(self, before: Optimum, latest: Optimum) -> bool:
+    def _solution(self, before: Optimum, latest: Optimum) -> float | None:
+        """The end, if one more secant step is too small to need a check of its own."""
         if latest.noise > MAX_NOISE:
             raise Unverified
-        # The error after one more secant step is about the product of the last two.
-        first, second = abs(self._excess(before)), abs(self._excess(latest))
-        allowed = ACCURACY * self.drop**0.5 / max(self.bend * min(first, 1), 0.05)
-        return second < allowed + VISIBLE * latest.noise
+        first, second = self._excess(before.value), self._excess(latest.value)
+        rate = abs(np.divide(second, first))
+        step = (latest.z - before.z) * (second / (first - second) if rate < 0.5 else 0)
+        # A step shrinks the miss by about the previous miss, or at the rate so far.
+        error = abs(second) * min(max(abs(first), rate), 1)
+        allowed = SOLVED[0 if before is self.top else 1]
+        is_small = self.objective.lengths(latest.z, step) < SHORT / 30
+        if is_small and error < allowed + VISIBLE * latest.noise:
+            return value_at(self.quantity, latest.z + step)
+        return None
 
-    def _excess(self, point: Optimum) -> float:
-        """How far past the cut-off a point is, in standard errors."""
-        fall = max(self.top.value - point.value, 0)
+    def _excess(self, value: float) -> float:
+        """How far past the cut-off a log-likelihood is, in standard errors."""
+        fall = max(self.top.value - value, 0)
         return (2 * fall) ** 0.5 - (2 * self.drop) ** 0.5
-
-    def _quantity_at(self, z: Array) -> float:
-        return float(self.quantity(z[None])[0])
-
-    # The rest is for open ends.
-
-    def _back_from_limit(self, end: End) -> Optimum | None:
-        """A point beyond an open end, found by bringing one coordinate home."""
-        z = self.profiles.homeward(end.point.z)
-        z = z[self.quantity(z) > end.value + STILL * abs(end.value)]
-        if not len(z) or (values := self.objective.f(z)).max() < self.cut_off:
-            return None
-        return self.profiles.at(self.quantity, z[values > self.cut_off][-1], end.point)
-
-    def _has_levelled_off(self, path: list[Optimum], ahead: Array) -> bool:
-        """Has the profile converged, for a long way or until rounding takes over?"""
-        origin, last = path[0], path[-1]
-        if len(path) == 1:
-            # Perhaps the quantity can rise only by following an estimate to its limit.
-            outwards = (ahead - last.z) @ (last.z - self.profiles.home)
-            if last is not self.top or outwards <= 0:
-                return False
-            slopes = abs(gradient(self.quantity, last.z, last.axes))
-            return bool(slopes[last.curved].sum() < slopes.sum() / 100)
-        if abs(path[-2].value - last.value) > LEVEL * (last.value - self.cut_off):
-            return False
-        way = last.z - origin.z
-        noise = self.objective.noise_at(last.z, way[:, None] / 100)
-        if noise > VISIBLE * max(self.top.noise, NEGLIGIBLE / 1000):
-            return True
-        if len(path) < 3 or not self._is_slowing(path):
-            return False
-        distance = float(self.objective.lengths(origin.z, way))
-        may_overflow = distance > 0.2 and float(abs(ahead).max()) > OVERFLOW
-        is_rounded = not gradient(self.quantity, ahead, last.axes).any()
-        is_blocked = is_rounded or self.objective.at(ahead) == -np.inf
-        return distance > 2 or (may_overflow and is_blocked)
 
     def _short_of_noise(self, z: Array, ahead: Array) -> Array:
         """Halve a long step until it ends where the formula still has its digits."""
@@ -266,34 +235,14 @@ class Walk:
             step /= 2
         return z + step
 
-    def _is_slowing(self, path: list[Optimum]) -> bool:
-        earlier, later = abs(np.diff([point.value for point in path[-3:]]))
-        return later < earlier + VISIBLE * self.top.noise + ACCURACY
-
-    def _limit(self, z: Array, step: Array) -> float:
-        """What the quantity tends to, far along a line."""
-        levels = self.quantity(z + np.outer([0, 1, 3], step))
-        first, second = np.diff(levels)
-        if not -np.inf < second < first:
-            return np.inf
-        return 0.0 if abs(levels[-1]) < abs(levels[0]) / 10 else float(levels.max())
-
-    def _at_turn(
-        self, last: Optimum, z: Array, gained: float
-    ) -> tuple[Array, float | None]:
-        """A step lowered the quantity. Give a shorter one, or its highest value."""
-        z, top = highest_between(self.quantity, last.z, z), self.top
-        level = self._quantity_at(z)
-        span = max(gained, hypot(*gradient(self.quantity, top.z, top.axes)))
-        is_pole = level > self._quantity_at(last.z) + HUGE * span
-        if not self.objective.at(z) > self.cut_off:
-            return (last.z + z) / 2 if is_pole else z, None
-        if is_pole:
-            return z, np.inf
-        if hypot(*gradient(self.quantity, z, last.axes)) > ACCURACY * span:
-            return z, None
-        steps = 2 * top.axes / np.maximum(self.objective.lengths(z, top.axes), 1)
-        around = self.quantity(np.vstack([z + steps.T, z - steps.T]))
-        if (around > level + ACCURACY * span).any():
-            raise Unverified  # it has no slope, but is not at its highest: a step
-        return z, level
+    def _homeward(self, point: Optimum, level: float) -> Optimum | None:
+        """A point past this level, found by bringing a coordinate back from a limit."""
+        z = self.profiles.homeward(point.z)
+        z = z[self.quantity(z) > level + open_ends.STILL * abs(level)]
+        if not len(z) or (values := self.objective.f(z)).max() < self.cut_off:
+            return None
+        # Take the one that gains most for what it costs.
+        gains = (self.quantity(z) - level) * (values > self.cut_off)
+        z = z[np.argmax(gains / (abs(point.value - values) + self.drop / 100))]
+        found = self.profiles.at(coordinate(abs(z - point.z).argmax()), z, point)
+        return found if value_at(self.quantity, found.z) > level else None

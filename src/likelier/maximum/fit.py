@@ -148,16 +148,11 @@ class Fit(Tabular):
         """
         from likelier import plots
 
-        if not self.k:
-            raise InferenceError(
-                "Every parameter was fixed, so there is nothing to plot."
-            )
-        self._intervals_for(name)
-        names = [
-            n for n in self._parameters.select(name) if n in self._parameters.names
-        ]
+        if name is not None:
+            self._intervals_for(name)
+        names, fixed = self._parameters.select(name), self._parameters.fixed
         return plots.profiles(
-            {each: self.profile(each) for each in names},
+            {each: self.profile(each) for each in names if each not in fixed},
             "Log-likelihood" if self.k == 1 else "Profile",
             self.loglik - z_score(0.95) ** 2 / 2,
             ax,

@@ -87,33 +87,20 @@ def mle(
     x = _checked_start(parameters, scale)
     likelihood = Likelihood(loglik, parameters, x, _other_starts(scale, x))
     with likelihood.session() as function:
-        if not parameters.names:
+        if parameters.names:
+            scale, maximum, higher = _search(function, scale, optional)
+            x = scale.natural(maximum.top.z)
+            function.check_accuracy(x)
+            if not maximum.is_usable:
+                raise refusal(parameters, scale, maximum)
+            x = np.choose(maximum.limit.astype(int) + 1, [scale.low, x, scale.high])
+            value, cov = maximum.height(), _covariance(scale, maximum)
+            notes = notes_on(parameters, scale, maximum, x, higher)
+            intervals = Intervals(likelihood, scale, maximum, higher)
+        else:
             function.check_accuracy(x)
             value, cov = float(function(x[None])[0]), np.empty((0, 0))
-            return _fit(likelihood, x, cov, value, n, (), None)
-        scale, maximum, higher = _search(function, scale, optional)
-        top = maximum.top
-        function.check_accuracy(scale.natural(top.z))
-        if not maximum.is_usable:
-            raise refusal(parameters, scale, maximum)
-        x, value = scale.natural(top.z), maximum.height()
-        x = np.choose(maximum.limit.astype(int) + 1, [scale.low, x, scale.high])
-        cov = _covariance(scale, maximum)
-        notes = notes_on(parameters, scale, maximum, x, higher)
-    intervals = Intervals(likelihood, scale, maximum, higher)
-    return _fit(likelihood, x, cov, value, n, notes, intervals)
-
-
-def _fit(
-    likelihood: Likelihood,
-    x: Array,
-    cov: Array,
-    value: float,
-    n: int | None,
-    notes: tuple[str, ...],
-    intervals: Intervals | None,
-) -> Fit:
-    parameters = likelihood.parameters
+            notes, intervals = (), None
     return Fit(
         estimate=parameters.result(x, with_fixed=True),
         se=parameters.result(np.sqrt(cov.diagonal())),
@@ -145,12 +132,8 @@ def _other_starts(scale: Scale, x: Array) -> Array:
     shrunk = x * 0.11 ** np.arange(1, 13)[:, None]
     shrunk = np.where((shrunk > scale.low) & (shrunk < scale.high), shrunk, x * 1.001)
     with np.errstate(all="ignore"):
-        return np.vstack(
-            [
-                scale.natural(scattered(z, spread, 300)),
-                shrunk.clip(scale.low, scale.high),
-            ]
-        )
+        around = scale.natural(scattered(z, spread, 300))
+    return np.vstack([around, shrunk.clip(scale.low, scale.high)])
 
 
 def _search(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from math import hypot
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from likelier.errors import Array, InferenceError
 from likelier.maximum.ends import Walk, interval
 from likelier.maximum.limits import Maximum, stepped
 from likelier.maximum.profile import HigherPoint, Profiles, Unverified, coordinate
-from likelier.maximum.slices import Values, gradient
+from likelier.maximum.slices import Values, gradient, value_at
 from likelier.model.functions import Function
 from likelier.model.likelihood import Likelihood
 from likelier.model.quantities import Quantity
@@ -43,30 +44,17 @@ class Intervals:
         with self._profiles() as profiles:
             if isinstance(of, str):
                 names = self.likelihood.parameters.select(of)
-                ends = [self._of_element(profiles, name, drop) for name in names]
+                ends: Any = [self._of_element(profiles, name, drop) for name in names]
             else:
-                ends = [
-                    np.array(interval(profiles, q, drop)) for q in self._columns(of)
-                ]
+                ends = [interval(profiles, each, drop) for each in self._columns(of)]
         return np.array(ends).T
 
     def standard_errors(self, of: str | Function, known: Mapping[str, Any]) -> Array:
         """A parameter's standard errors, or a function's by the delta method."""
-        top, home = self.maximum.top, self.maximum.profiles.home
         if isinstance(of, str):
             se = np.atleast_1d(known[of])
         else:
-            axes = top.axes[:, top.curved]
-            # There is none if the quantity depends on a parameter at a limit.
-            se = np.array(
-                [
-                    np.linalg.norm(gradient(each, top.z, axes))
-                    if self.maximum.has_errors
-                    and not np.ptp(each(np.array([top.z, home])))
-                    else np.nan
-                    for each in self._columns(of)
-                ]
-            )
+            se = np.array([self._delta_method(each) for each in self._columns(of)])
         if np.isnan(se).any():
             raise InferenceError(
                 f"{repr(of) if isinstance(of, str) else 'This quantity'} has no "
@@ -85,12 +73,19 @@ class Intervals:
                 last = top
                 for value in np.linspace(centre, far, CURVE_POINTS + 1):
                     z = self.scale.free(self.scale.inside(np.full(len(top.z), value)))
-                    known = last, *profiles.ways_home, *profiles.rivals
+                    known = last, *profiles.rivals
                     tried = [profiles.moved(i, each, z[i]) for each in known]
                     last = max(tried, key=lambda point: point.value)
                     points[self.scale.natural(last.z)[i]] = last.value
         values, heights = np.array(sorted(points.items())).T
         return values[heights > -np.inf], heights[heights > -np.inf]
+
+    def _delta_method(self, quantity: Values) -> float:
+        top, home = self.maximum.top, self.maximum.profiles.home
+        uses_limit = value_at(quantity, top.z) != value_at(quantity, home)
+        if uses_limit or not self.maximum.has_errors:
+            return np.nan
+        return hypot(*gradient(quantity, top.z, top.axes[:, top.curved]))
 
     def _view(self, profiles: Profiles, name: str, centre: float) -> Array:
         """How far a curve goes. An endless side is cut short, to show the peak."""
@@ -106,14 +101,10 @@ class Intervals:
         parameters = self.likelihood.parameters
         if name in parameters.fixed:
             return np.full(2, parameters.fixed[name])
-        i, z = parameters.names.index(name), np.zeros((2, len(parameters.names)))
-        for row, sign in enumerate((-1, 1)):
-            z[row, i] = sign * np.inf
-            if self.maximum.limit[i] != sign:
-                z[row, i] = (
-                    sign * Walk(profiles, coordinate(i, sign), drop).upper_end().value
-                )
-        return self.scale.natural(z)[:, i]
+        i = parameters.names.index(name)
+        walks = [Walk(profiles, coordinate(i, sign), drop) for sign in (-1, 1)]
+        ends = np.array([walk.upper_end().value for walk in walks]) * [-1, 1]
+        return self.scale.natural(np.outer(ends, np.ones(len(parameters.names))))[:, i]
 
     def _columns(self, of: Function) -> list[Values]:
         """Each number that the function returns, as a function of rows of `z`."""
@@ -140,13 +131,10 @@ class Intervals:
             try:
                 if self.higher is not None:
                     raise HigherPoint(replace(profiles.top, z=self.higher))
-                if (
-                    not self.maximum.has_errors
-                    and stepped(profiles.objective, profiles.top)[
-                        self.maximum.limit == 0
-                    ].any()
-                ):
-                    raise Unverified
+                if not self.maximum.has_errors:
+                    is_stepped = stepped(profiles.objective, profiles.top)
+                    if is_stepped[self.maximum.limit == 0].any():
+                        raise Unverified
                 yield profiles
             except HigherPoint as higher:
                 x = self.scale.natural(higher.args[0].z)

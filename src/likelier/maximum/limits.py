@@ -7,14 +7,14 @@ the others keep their standard errors. If instead a profile is level, the data c
 determine the parameter.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from likelier.errors import Array
-from likelier.maximum.ends import OVERFLOW
+from likelier.maximum.open_ends import OVERFLOW
 from likelier.maximum.profile import (
     ACCURACY,
     HigherPoint,
@@ -73,6 +73,10 @@ class Maximum:
         """Is there curvature in every direction but those that are held?"""
         return (~self.top.curved).sum() == self.held.sum()
 
+    def knowing(self, **more: Any) -> Self:
+        """The same maximum, with more facts in its `profiles`."""
+        return replace(self, profiles=replace(self.profiles, **more))
+
     def height(self) -> float:
         """The log-likelihood at the limits, which a search can only approach.
 
@@ -104,10 +108,8 @@ def stepped(objective: Objective, top: Optimum) -> Array:
 
 def examine(objective: Objective, optimum: Optimum, optional: Array) -> Maximum:
     """Find the limits of an optimum, first moving to any higher point that turns up."""
-    if (
-        optimum.status != "regular"
-        or (optimum.errors > objective.reach(optimum.z)).any()
-    ):
+    is_vague = (optimum.errors > objective.reach(optimum.z)).any()
+    if optimum.status != "regular" or is_vague:
         objective = objective.widened(optimum.z)
     for _ in range(MAX_RESTARTS):
         try:
@@ -124,26 +126,19 @@ def _examined(profiles: Profiles, optional: Array) -> Maximum:
     if top.status in ("regular", "rising"):
         return Maximum(profiles, limit, level, optional)
     doubts = top.doubts(profiles.objective) + (top.status == "corner")
-    home, ways_home = top.z.copy(), []
+    home = top.z.copy()
     for i in np.flatnonzero(doubts > DOUBTFUL).tolist():
         open_sides = [sign for sign in (-1, 1) if _goes_alone(profiles, i, sign)]
-        back = [
-            (sign, z)
-            for sign in open_sides
-            if (z := _way_home(profiles, i, -sign)) is not None
-        ]
-        level[i] = len(open_sides) == 2 and not back
-        for sign, z in back[:1]:
-            with suppress(Unverified):
-                ways_home.append(profiles.at(coordinate(i), z, top))
-                level[i] = ways_home[-1].value > top.value - NEGLIGIBLE
+        level[i] = len(open_sides) == 2
+        for sign in open_sides:
+            if (z := _way_home(profiles, i, -sign)) is not None:
+                level[i] = _is_level_to(profiles, i, z)
                 limit[i], home[i] = 0 if level[i] else sign, z[i]
+                break
     maximum = Maximum(profiles, limit, level, optional)
     if limit.any() and maximum.is_usable:
         top = _holding(profiles.objective, top, maximum.held)
-    home = np.where(home == profiles.top.z, top.z, home)
-    found = replace(profiles, top=top, home=home, ways_home=tuple(ways_home))
-    maximum = replace(maximum, profiles=found)
+    maximum = maximum.knowing(top=top, home=np.where(limit, home, top.z))
     if top.status == "flat" and not maximum.has_errors:
         doubts = top.doubts(profiles.objective) * (limit == 0) * ~level
         # Several coordinates in one flat direction are a ridge, level or just bent.
@@ -210,9 +205,13 @@ def _is_on_ridge(profiles: Profiles, i: int) -> bool:
     objective, top = profiles.objective, profiles.top
     across = Slice(objective, coordinate(i), top.z, top.axes).across
     step = across / objective.lengths(top.z, across) * TRIAL / 2
-    for z in (top.z + step, top.z - step):
-        with suppress(Unverified):
-            there = profiles.at(coordinate(i), z, top)
-            if there.value > top.value - VISIBLE * (NEGLIGIBLE + there.noise):
-                return True
-    return False
+    return any(_is_level_to(profiles, i, top.z + sign * step) for sign in (1, -1))
+
+
+def _is_level_to(profiles: Profiles, i: int, z: Array) -> bool:
+    """Can the other coordinates make up for this one's being where it is in `z`?"""
+    try:
+        there = profiles.at(coordinate(i), z, profiles.top)
+    except Unverified:
+        return True  # so that the fit is refused
+    return there.value > profiles.top.value - VISIBLE * (NEGLIGIBLE + there.noise)

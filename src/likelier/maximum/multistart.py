@@ -1,70 +1,112 @@
 """Looking for the highest peak, and not just the nearest.
 
-Having found one peak, we scan along lines through it. If the likelihood is smooth
-there and falls steadily, we stop. A bump or a kink suggests other peaks. We then
-maximise from scattered starts until the best value has turned up several times (the
-multistart method), and scan more finely from each new best peak.
+Having found one peak, we follow up any bumps that `scans` and `probes` show around it.
+If those lead nowhere new, and there is no kink, we stop. Otherwise we maximise from
+scattered starts until the best value has turned up several times (the multistart
+method), and scan more finely from each new best peak.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from likelier.errors import Array
+from likelier.maximum import scans
 from likelier.maximum.branches import is_twin
 from likelier.maximum.limits import Maximum, examine
 from likelier.maximum.probes import BUMP, CONTENDER, probed
 from likelier.maximum.profile import ACCURACY
-from likelier.maximum.scans import fine_leads, is_plain, is_unkinked, leads
 from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import MAX_RESTARTS, Optimum, maximise
 
 CUT_OFF = 1.92  # the drop in log-likelihood at the ends of a 95% interval
 MAX_STARTS = 40
+BEST_OF = 5  # scattered points, of which only the highest is worth a start
 REPEATS = 24  # divided by k, since a climb costs more with more parameters
 NEEDLE = 5  # a peak that is this many times narrower than the first is suspect
 
 
 def global_maximum(first: Maximum, start: Array) -> tuple[Maximum, Array | None]:
     """The best maximum, and any higher point that is not one."""
-    objective, found = first.profiles.objective, [first.top]
-
-    def climb(starts: Iterable[Array]) -> Optimum:
-        """Add the optimum from each start to `found`, and give the best so far."""
-        for z in starts:
-            floor = _distinct(objective, found)[0].value - CUT_OFF
-            found.append(
-                maximise(objective, z, tolerance=ACCURACY / 10, worthwhile=floor)
-            )
-        return _distinct(objective, found)[0]
-
+    peaks = Peaks(first.profiles.objective, first.top)
     if first.is_usable:
-        probes, bumps = probed(first)
-        first = replace(first, profiles=replace(first.profiles, probes=probes))
-        if not probes and is_plain(first):
+        first, bumps = probed(first)
+        if not first.profiles.probes and scans.is_plain(first):
             return first, None
-        climb([*bumps, *leads(first)])
-        if len(_distinct(objective, found)) == 1 and is_unkinked(first):
+        peaks.climb_from([*bumps, *scans.leads(first)])
+        if len(peaks.distinct) == 1 and scans.is_unkinked(first):
             return first, None
-    for z in islice(_starts(objective, start, found), MAX_STARTS):
-        best = climb([z])
-        repeats = sum(
-            abs(each.value - best.value) < BUMP
-            or each.status == best.status == "rising"
-            for each in found
-        )
-        if repeats > max(REPEATS // len(z), 2):
+
+    for z in islice(_starts(peaks, start), MAX_STARTS):
+        peaks.climb_from([z])
+        if peaks.repeats() > max(REPEATS // len(z), 2):
             break
-    # With a usable or a new peak, scan finely until nothing higher appears.
-    best = _distinct(objective, found)[0]
-    if first.is_usable or best is not first.top:
+    if first.is_usable or peaks.best is not first.top:
         for _ in range(MAX_RESTARTS):
-            before, best = best, climb(fine_leads(objective, best))
-            if best is before:
+            before = peaks.best
+            peaks.climb_from(scans.fine_leads(peaks.objective, before))
+            if peaks.best is before:
                 break
-    return _chosen(first, start, _distinct(objective, found))
+    return _chosen(first, start, peaks.distinct or [first.top])
+
+
+class Peaks:
+    """Where the climbs so far have ended.
+
+    Attributes:
+        distinct: The different maxima, best first, leaving out spikes and needles.
+    """
+
+    def __init__(self, objective: Objective, first: Optimum):
+        self.objective, self._first = objective, first
+        self._found = [first]
+        self.distinct = [first] if first.status != "rising" else []
+
+    @property
+    def best(self) -> Optimum:
+        return self.distinct[0] if self.distinct else self._first
+
+    def climb_from(self, starts: Iterable[Array]) -> None:
+        for z in starts:
+            floor = self.best.value - CUT_OFF
+            peak = maximise(
+                self.objective, z, tolerance=ACCURACY / 10, worthwhile=floor
+            )
+            self._found.append(peak)
+            if (
+                peak.status != "rising"
+                and self._is_new(peak)
+                and not self._is_needle(peak)
+            ):
+                self.distinct = sorted([*self.distinct, peak], key=lambda p: -p.value)
+
+    def repeats(self) -> int:
+        """How many climbs have had the best outcome."""
+        if not self.distinct:
+            return sum(each.status == "rising" for each in self._found)
+        return sum(abs(each.value - self.best.value) < BUMP for each in self._found)
+
+    def _is_new(self, peak: Optimum) -> bool:
+        noise = max(peak.noise, self._first.noise * (self._first.status != "rising"))
+        margin = ACCURACY + VISIBLE**2 * noise
+        return all(
+            abs(peak.value - other.value) > margin or is_twin(peak, other)
+            for other in self.distinct
+        )
+
+    def _is_needle(self, peak: Optimum) -> bool:
+        """Is it a spurious maximum, such as one part of a mixture on two close values?
+
+        That is far narrower than the first peak, and not high enough to make up for it.
+        """
+        first = self._first
+        narrowing = (first.errors / peak.errors).max()
+        shrinking = np.exp((first.z - peak.z)[self.objective.bounded].max(initial=0))
+        is_low = peak.value - first.value < 2 * np.log(narrowing)
+        return (
+            first.status == "regular" and min(narrowing, shrinking) > NEEDLE and is_low
+        )
 
 
 def scattered(centre: Array, spread: Array, count: int) -> Array:
@@ -74,61 +116,18 @@ def scattered(centre: Array, spread: Array, count: int) -> Array:
     return centre + spread * distances * rng.normal(size=(count, len(centre)))
 
 
-def _distinct(objective: Objective, found: list[Optimum]) -> list[Optimum]:
-    """The different maxima, best first, leaving out spikes and needles."""
-    kept: list[Optimum] = []
-    for each in found:
-        margin = ACCURACY + VISIBLE**2 * max(
-            each.noise, found[0].noise * (found[0].status != "rising")
-        )
-        is_new = all(
-            abs(each.value - other.value) > margin or is_twin(each, other)
-            for other in kept
-        )
-        if (
-            is_new
-            and each.status != "rising"
-            and not _is_needle(objective, each, found[0])
-        ):
-            kept.append(each)
-    return sorted(kept, key=lambda each: -each.value) or found[:1]
-
-
-def _is_on_bound(objective: Objective, peak: Optimum) -> bool:
-    return peak.status == "flat" and objective.bounded[peak.doubts(objective).argmax()]
-
-
-def _is_needle(objective: Objective, peak: Optimum, first: Optimum) -> bool:
-    """Is it a spurious maximum, such as one part of a mixture on two close values?
-
-    Such a peak is far narrower than the first, and not high enough to make up for it.
-    """
-    narrowing = (first.errors / peak.errors).max()
-    is_low = peak.value - first.value < 2 * np.log(narrowing)
-    has_shrunk = ((first.z - peak.z) * objective.bounded).max() > np.log(NEEDLE)
-    return bool(
-        first.status == "regular" and narrowing > NEEDLE and has_shrunk and is_low
-    )
-
-
-def _starts(
-    objective: Objective, start: Array, found: list[Optimum]
-) -> Iterator[Array]:
+def _starts(peaks: Peaks, start: Array) -> Iterator[Array]:
     """In turn: around the reader's start, around the best peak, and between the two."""
-    k, rng = len(start), np.random.default_rng(0)
+    objective, k, rng = peaks.objective, len(start), np.random.default_rng(0)
     spread = np.where(objective.bounded, 1.5, objective.reach(start) / 2)
-    for turn, wide in enumerate(
-        scattered(start, spread, 5 * MAX_STARTS).reshape(-1, 5, k)
-    ):
-        best = _distinct(objective, found)[0]
-        widths = best.axes / np.maximum(
-            1, 4 * objective.lengths(best.z, best.axes, logs_only=True)
-        )
+    lots = scattered(start, spread, BEST_OF * MAX_STARTS).reshape(-1, BEST_OF, k)
+    for turn, wide in enumerate(lots):
+        best = peaks.best
+        widths = objective.within(best.z, best.axes, 1 / 4)
         close = best.z + rng.uniform(1, 4) * rng.normal(size=(2, k)) @ widths.T
-        mixed = np.where(np.arange(k) == turn % k, start, best.z)[None]
-        for points in [wide, close, mixed][: 3 if turn < k else 2]:
-            values = objective.f(points)
-            if values.max() > -np.inf:
+        mixed = np.where(np.arange(k) == turn, start, best.z)[None]
+        for points in (wide, close, mixed) if turn < k else (wide, close):
+            if (values := objective.f(points)).max() > -np.inf:
                 yield points[values.argmax()]
 
 
@@ -136,33 +135,33 @@ def _chosen(
     first: Maximum, start: Array, peaks: list[Optimum]
 ) -> tuple[Maximum, Array | None]:
     """The highest peak; or the first, if all that is higher has no single maximum."""
-    objective = first.profiles.objective
+    objective, maximum, higher = first.profiles.objective, first, None
     twins = [peaks[0], *(each for each in peaks if is_twin(each, peaks[0]))]
-    best = min(
-        twins,
-        key=lambda each: np.linalg.norm((each.z - start) / objective.reach(start)),
-    )
-    maximum, higher = first, None
-    if best is not first.top:
+    distances = [np.linalg.norm((p.z - start) / objective.reach(start)) for p in twins]
+    if (best := twins[np.argmin(distances)]) is not first.top:
         maximum = examine(
             objective, maximise(objective, best.z, best.axes), first.optional
         )
-    if not maximum.is_usable and first.is_usable:
-        maximum, higher = first, maximum.top.z
-    top = maximum.top.value
-    rivals = tuple(
-        peak
-        for peak in peaks
-        if top - (CUT_OFF if peak.status == "corner" else CONTENDER)
-        < peak.value
-        < top - ACCURACY
-        and objective.f(np.linspace(peak.z, maximum.top.z, 9)).min() < peak.value - BUMP
+        if first.is_usable and not maximum.is_usable:
+            maximum, higher = first, maximum.top.z
+        else:
+            maximum, _ = probed(maximum)
+
+    def is_rival(peak: Optimum) -> bool:
+        """Is it nearly as high, with a valley between? Kinks make many lesser ones."""
+        furthest = CUT_OFF if peak.status == "corner" else CONTENDER
+        is_near = ACCURACY < maximum.top.value - peak.value < furthest
+        between = np.linspace(peak.z, maximum.top.z, 9)
+        return is_near and objective.f(between).min() < peak.value - BUMP
+
+    def is_on_bound(peak: Optimum) -> bool:
+        """The probes can follow such a peak, so it needs no scattered starts."""
+        return (
+            peak.status == "flat" and objective.bounded[peak.doubts(objective).argmax()]
+        )
+
+    is_smooth = scans.is_unkinked(maximum) and all(
+        p is best or is_on_bound(p) for p in peaks
     )
-    probes = first.profiles.probes if maximum is first else probed(maximum)[0]
-    is_smooth = is_unkinked(maximum) and all(
-        peak is best or _is_on_bound(objective, peak) for peak in peaks
-    )
-    profiles = replace(
-        maximum.profiles, rivals=rivals, probes=probes, is_smooth=is_smooth
-    )
-    return replace(maximum, profiles=profiles), higher
+    rivals = tuple(filter(is_rival, peaks))
+    return maximum.knowing(rivals=rivals, is_smooth=is_smooth), higher

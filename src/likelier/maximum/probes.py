@@ -12,7 +12,7 @@ import numpy as np
 
 from likelier.errors import Array
 from likelier.maximum.limits import Maximum
-from likelier.maximum.profile import HigherPoint, Probe, Unverified
+from likelier.maximum.profile import HigherPoint, Unverified
 
 LOOSE = 0.3  # the SE of a log or logit; with less, a bound is out of the question
 MAX_PROBED = 4  # parameters, the loosest first
@@ -22,8 +22,8 @@ BUMP = 1e-3  # a smaller rise may be only a maximisation's error
 CONTENDER = 5.0  # a point further than this below the best can alter no usual interval
 
 
-def probed(maximum: Maximum) -> tuple[tuple[Probe, ...], list[Array]]:
-    """The probes, and the places among them where a profile has risen again."""
+def probed(maximum: Maximum) -> tuple[Maximum, list[Array]]:
+    """The maximum with its probes, and the places where a profile has risen again."""
     profiles, top, probes, bumps = maximum.profiles, maximum.top, {}, []
     can_probe = profiles.objective.bounded & ~maximum.level & (len(top.z) > 1)
     errors = top.errors * can_probe
@@ -45,4 +45,4 @@ def probed(maximum: Maximum) -> tuple[tuple[Probe, ...], list[Array]]:
             if point.value < top.value - CONTENDER:
                 break
             probes[i, value, idle], last = (i, point), point
-    return tuple(probes.values()), bumps
+    return maximum.knowing(probes=tuple(probes.values())), bumps

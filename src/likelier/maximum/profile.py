@@ -30,7 +30,6 @@ class Profiles:
     Attributes:
         home: The maximum, with any coordinate that is at a limit drawn back to where
             it matters.
-        ways_home: For each limit, its coordinate's profile at `home`.
         rivals: Lower peaks that are nearly as high, best first.
         probes: Points along the profiles of poorly determined coordinates.
         is_smooth: Whether it has shown no kink, and no peak that the probes miss.
@@ -39,7 +38,6 @@ class Profiles:
     objective: Objective
     top: Optimum
     home: Array
-    ways_home: tuple[Optimum, ...] = ()
     rivals: tuple[Optimum, ...] = ()
     probes: tuple[Probe, ...] = ()
     is_smooth: bool = True
@@ -53,40 +51,22 @@ class Profiles:
             near: A neighbouring point of the profile, whose axes are borrowed.
             cut_off: The height that is sought. Far from it, less accuracy will do.
         """
-        held, value = (
-            Slice(self.objective, quantity, z, near.axes),
-            self.objective.at(z),
-        )
+        held = Slice(self.objective, quantity, z, near.axes)
         if not held.slope:
             raise Unverified
-        if value == -np.inf:
+        if (value := self.objective.at(z)) == -np.inf:
             value = held.objective.at(z := held.possible_near(z))
         miss = 0 if cut_off is None else abs(value - cut_off)
-        tolerance = min(max(miss / 50, ACCURACY / 5), 10 * ACCURACY)
+        tolerance = min(max(miss / 50, ACCURACY / 5), VISIBLE * ACCURACY)
+        like = self.top if held.is_parallel(near.z) else None
         best = maximise(
-            held.objective,
-            z,
-            held.axes,
-            tolerance=tolerance,
-            near=self.top,
-            value=value,
+            held.objective, z, held.axes, tolerance=tolerance, near=like, value=value
         )
-        if best.status == "rising" or best.noise > max(
-            ACCURACY, VISIBLE * self.top.noise
-        ):
-            # The start may have been among rounding errors, so come at it from home.
-            is_far = abs(z - self.home) > self.objective.reach(self.home) / 2
-            z = held.onto(np.where(is_far, self.home, z)[None])[0]
-            best = maximise(held.objective, z, held.axes, tolerance=tolerance)
         if best.status == "flat":
             best = self._nearer_home(held, best, tolerance)
         best = held.released(best)
-        if (gain := best.value - self.top.value) > ACCURACY:
-            noise = self.objective.noise_at(
-                best.z, (self.top.z - best.z)[:, None] / 100
-            )
-            if gain > VISIBLE**2 * max(noise, best.noise, self.top.noise):
-                raise HigherPoint(best)
+        if self._is_higher(best):
+            raise HigherPoint(best)
         if best.status == "rising" or np.isnan(best.z).any():
             raise Unverified
         return best
@@ -101,6 +81,13 @@ class Profiles:
         """Points on the way from `z` to `home`, moving one coordinate at a time."""
         ways = np.diag(self.home - z)[which]
         return z + np.concatenate([ways * far for far in HOMEWARD])
+
+    def _is_higher(self, point: Optimum) -> bool:
+        """Is it above the maximum, by more than rounding error could explain?"""
+        if not (gain := point.value - self.top.value) > ACCURACY:
+            return False
+        noise = self.objective.noise_at(point.z, (self.top.z - point.z)[:, None] / 100)
+        return gain > VISIBLE**2 * max(noise, point.noise, self.top.noise)
 
     def _nearer_home(self, held: Slice, best: Optimum, tolerance: float) -> Optimum:
         """No slope pulls a coordinate back from a limit, so try it further in."""

@@ -106,7 +106,7 @@ def _profile_lines(objective: Objective, top: Optimum) -> Array:
     axes = top.axes[:, top.curved | (top.status == "corner")]
     rows = axes[(top.doubts(objective) < 0.5) | (top.status == "corner")]
     lines = axes @ rows.T / np.linalg.norm(rows, axis=1)
-    return lines / np.maximum(1, 10 * objective.lengths(top.z, lines, logs_only=True))
+    return objective.within(top.z, lines, 1 / 10)
 
 
 def _along(

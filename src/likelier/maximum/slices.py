@@ -14,7 +14,12 @@ Values = Callable[[Array], Array]  # from rows of z, to one value of a quantity 
 
 SLOPE_STEP = 1e-4  # in axes; a quantity is a short formula, with little noise
 ZOOMS, LINE_POINTS = 12, 21  # these narrow a line to 1e-12 of its length
+PARALLEL = 0.95  # the cosine of the angle between two slices that earn this name
 ON_SLICE = 1e-9  # in axes; any further off would show as noise in a Hessian
+
+
+def value_at(quantity: Values, z: Array) -> float:
+    return float(quantity(z[None])[0])
 
 
 def gradient(quantity: Values, z: Array, axes: Array) -> Array:
@@ -39,17 +44,17 @@ class Slice:
     """
 
     def __init__(self, objective: Objective, quantity: Values, z: Array, axes: Array):
-        self.quantity, self.level = quantity, float(quantity(z[None])[0])
+        self.quantity, self.level = quantity, value_at(quantity, z)
         slopes = gradient(quantity, z, axes)
         # A very long axis leads to a limit, where it can no longer move the quantity.
-        shares = (
-            slopes / np.maximum(1, 10 * objective.lengths(z, axes, logs_only=True)) ** 2
-        )
+        excess = np.maximum(1, 10 * objective.lengths(z, axes, logs_only=True))
+        shares = slopes / excess**2
         self.slope = float(np.sqrt(shares @ slopes))
         self.across = axes @ shares / self.slope
         # Turn the axes so that only one of them changes the quantity, and drop that
         # one. The turn is a Householder reflection.
-        i, mirror = abs(slopes).argmax(), slopes / np.linalg.norm(slopes)
+        self._direction = slopes / np.linalg.norm(slopes)
+        i, mirror = abs(slopes).argmax(), self._direction.copy()
         mirror[i] += np.sign(mirror[i])
         turned = axes - np.outer(axes @ mirror, mirror) / abs(mirror[i])
         self.axes = np.delete(turned, i, axis=1)
@@ -73,13 +78,16 @@ class Slice:
         z[~(abs(excess) <= close)] = np.nan
         return z
 
+    def is_parallel(self, z: Array) -> bool:
+        """Does the slice through `z` lie the same way, so that its Hessian serves?"""
+        there = gradient(self.quantity, z, self._all_axes)
+        return bool(self._direction @ there > PARALLEL * np.linalg.norm(there))
+
     def possible_near(self, z: Array) -> Array:
         """For a `z` that is past a wall, the best of some points around it."""
         lengths = np.geomspace(10 * ON_SLICE, 3, 100)[:, None]
-        scatter = lengths * np.random.default_rng(0).normal(
-            size=(100, self.axes.shape[1])
-        )
-        points = np.vstack([z, z + scatter @ self.axes.T])
+        noise = np.random.default_rng(0).normal(size=(len(lengths), self.axes.shape[1]))
+        points = np.vstack([z, z + lengths * noise @ self.axes.T])
         return points[self._values(points).argmax()]
 
     def released(self, optimum: Optimum) -> Optimum:
@@ -116,7 +124,7 @@ def highest_between(quantity: Values, start: Array, end: Array) -> Array:
     """Where the quantity is highest on a line, by looking closer and closer."""
     for _ in range(ZOOMS):
         line = np.linspace(start, end, LINE_POINTS)
-        values = np.nan_to_num(quantity(line), nan=-np.inf)
+        values = np.nan_to_num(quantity(line), nan=-np.inf, posinf=-np.inf)
         i = int(values.argmax())
         start, end = line[[max(i - 1, 0), min(i + 1, LINE_POINTS - 1)]]
     return line[i]

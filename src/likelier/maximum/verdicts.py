@@ -14,7 +14,7 @@ def refusal(parameters: Parameters, scale: Scale, maximum: Maximum) -> Inference
     top, names = maximum.top, np.array(parameters.names)
     where = parameters.described(scale.natural(top.z))
     idle = maximum.level & _changes_nothing(maximum)
-    if idle.any():
+    if idle.any() and (idle == maximum.level).all():
         hint = " A total of exactly 0 may be pandas skipping NaN: return the terms."
         return InferenceError(
             f"The data say nothing about {listed(names[idle].tolist())}: near "
@@ -31,9 +31,9 @@ def refusal(parameters: Parameters, scale: Scale, maximum: Maximum) -> Inference
             "product. Or they run off to infinity together: a curve shows no sign of "
             "levelling off, counts show no extra variation, or there is separation (a "
             "predictor splits the outcomes perfectly). If a factor's reference level "
-            "has only zeros, change the reference level. Otherwise fix one, simplify "
-            "the model, or use priors. If those values look absurd, start nearer the "
-            "answer."
+            "has only zeros, or only successes, change the reference level. Otherwise "
+            "fix one, simplify the model, or use priors. If those values look absurd, "
+            "start nearer the answer."
         )
     return InferenceError(
         f"The likelihood has no maximum that can be found: it is still rising at "

@@ -14,10 +14,13 @@ import numpy as np
 from likelier.errors import Array
 
 EPSILON = np.finfo(float).eps
+NEGLIGIBLE = 1e-6  # a change in log-likelihood that no printed result can show
 LOG_UNIT = 5.0  # a long way on a log or logit scale: a factor of 150
 VISIBLE = 10  # a difference counts if it is this many times the noise
 LONGEST_STEP = 0.05  # in reaches, for a direction in which nothing is changing
 CURVATURE_ERROR = 0.02  # between steps of two lengths; the shorter is 15 times better
+KINKED = 1.5  # times as great, a short step's curvature means a kink
+OVERLONG = 100  # an axis with more curvature than this gives poor differences
 PAIRS_AT_ONCE = 500  # so that a Hessian takes memory of order k², and not k³
 
 
@@ -62,6 +65,10 @@ class Objective:
         counted = self.bounded if logs_only else 1
         return abs(axes.T * (counted / self.reach(z))).max(axis=-1)
 
+    def within(self, z: Array, axes: Array, reaches: float) -> Array:
+        """An axis, or each, shortened so that no log moves by more than this."""
+        return axes / np.maximum(1, self.lengths(z, axes, logs_only=True) / reaches)
+
     def either_side(self, z: Array, steps: Array) -> Array:
         """The values at `z` plus each column of `steps`, and then minus it."""
         return self.f(np.concatenate([z + steps.T, z - steps.T])).reshape(2, -1)
@@ -103,6 +110,26 @@ class Objective:
         return float(np.sqrt(np.mean(np.diff(values, 4) ** 2) / 70))  # 70 is 8 choose 4
 
 
+@dataclass(frozen=True)
+class Quadratic:
+    """A quadratic model of a function, with a curvature of 1 along each axis.
+
+    Attributes:
+        step: The Newton step to its top, in axes.
+        convex: The axes along which the function really curves upwards.
+        misfit: How wrong the last model's curvatures turned out to be, in logs.
+    """
+
+    axes: Array
+    step: Array
+    convex: Array
+    misfit: float
+
+    @property
+    def gain(self) -> float:
+        return float(self.step @ self.step / 2)
+
+
 class Differences:
     """Central differences at `z`, along axes that are first shortened if far too long.
 
@@ -110,6 +137,7 @@ class Differences:
         h: The step, in axes, that balances rounding against truncation in a Hessian.
         slope: The first derivative along each axis.
         curvature: Minus the second derivative along each axis.
+        capped: The axes that were shortened to keep their steps within reach.
         met_wall: Whether a step led to where the function is impossible.
 
     If the axes are `trusted` to have a curvature of 1, forward differences will do.
@@ -133,62 +161,63 @@ class Differences:
             ahead = objective.f(z + h * self.axes.T) - value
             self._rises = np.array([ahead, np.nan_to_num(-ahead - h**2)])
         else:
-            self._rises = objective.either_side(z, h * self.axes) - value
+            self._rises = -self._drops(h * self.axes)
         self.met_wall = bool(self._rises.min() == -np.inf)
         for _ in range(8):
             self.curvature = self._rises.sum(axis=0) / -(h**2)
-            if not (long := abs(self.curvature) > 100).any():
+            if not (long := abs(self.curvature) > OVERLONG).any():
                 break
             self.axes[:, long] /= np.sqrt(np.minimum(abs(self.curvature[long]), 1e3))
-            self._rises[:, long] = (
-                objective.either_side(z, h * self.axes[:, long]) - value
-            )
+            self._rises[:, long] = -self._drops(h * self.axes[:, long])
             self.capped &= ~long
-        self.steps, self.slope = (
-            h * self.axes,
-            (self._rises[0] - self._rises[1]) / (2 * h),
-        )
+        self.steps = h * self.axes
+        self.slope = (self._rises[0] - self._rises[1]) / (2 * h)
 
-    def idle(self, negligible: float) -> Array:
+    def idle(self, tolerance: float) -> Array:
         """The axes along which even the longest step changes nothing."""
-        faint = max(negligible, VISIBLE**2 * self.noise)
+        faint = max(3 * tolerance, NEGLIGIBLE / 3, VISIBLE**2 * self.noise)
         return self.capped & (abs(self._rises).max(axis=0) < faint)
 
-    def misfit(self, idle: Array) -> float:
-        """How unevenly the curvature has changed since the axes were made, in logs."""
+    def rescaled_model(self, idle: Array) -> Quadratic:
+        """The Hessian that made the axes, corrected only for their new curvatures."""
         logs = np.log(self.curvature[~idle])
-        return float(np.ptp(logs) + abs(logs.mean()) / 4) if len(logs) else 0
+        misfit = float(np.ptp(logs) + abs(logs.mean()) / 4) if len(logs) else 0
+        stretch = np.sqrt(np.where(idle, 1, self.curvature))
+        step = np.where(idle, 0, self.slope) / stretch
+        return Quadratic(self.axes / stretch, step, idle & False, misfit)
 
-    def hessian(self) -> Array:
-        """Minus the Hessian. Each cross term takes two more evaluations."""
-        table = np.diag(self.curvature)
-        rows, columns = np.nonzero(np.tri(len(table), k=-1))
-        for first in range(0, len(rows), PAIRS_AT_ONCE):
-            i, j = (each[first : first + PAIRS_AT_ONCE] for each in (rows, columns))
-            sides = self.objective.either_side(
-                self.z, self.steps[:, i] + self.steps[:, j]
-            )
-            both = (2 * self.value - sides.sum(axis=0)) / self.h**2
-            table[i, j] = table[j, i] = (both - table[i, i] - table[j, j]) / 2
-        return table
-
-    def quadratic_model(self, slope: Array) -> tuple[Array, Array, Array, float] | None:
-        """New axes, the Newton step along them, which are convex, and the old misfit.
+    def measured_model(self, idle: Array) -> Quadratic | None:
+        """From a new Hessian; or None, beside a wall.
 
         A convex direction is treated as concave, so that the step leads uphill. The
         axes are turned to the model's principal directions, which keeps a poorly
-        determined direction apart from the rest. Beside a wall there is no model.
+        determined direction apart from the rest.
         """
-        if not np.isfinite(table := self.hessian()).all():
+        if not np.isfinite(table := self._hessian()).all():
             return None
         curvature, directions = np.linalg.eigh(table)
         faint = VISIBLE * self.noise / self.h**2
         change = directions / np.sqrt(np.maximum(abs(curvature), faint))
         relative = self.axes @ change / self.objective.reach(self.z)[:, None]
         turn = np.linalg.svd(relative, full_matrices=False)[2].T
-        convex = (curvature < -VISIBLE * faint) @ turn**2 > 0.5
-        misfit = 0 if self.capped.any() else abs(np.log(abs(curvature))).max()
-        return self.axes @ change @ turn, slope @ change @ turn, convex, float(misfit)
+        return Quadratic(
+            axes=self.axes @ change @ turn,
+            step=np.where(idle, 0, self.slope) @ change @ turn,
+            convex=(curvature < -VISIBLE * faint) @ turn**2 > 0.5,
+            misfit=0 if self.capped.any() else abs(np.log(abs(curvature))).max(),
+        )
+
+    def _hessian(self) -> Array:
+        """Minus the Hessian. Each cross term takes two more evaluations."""
+        table = np.diag(self.curvature)
+        rows, columns = np.nonzero(np.tri(len(table), k=-1))
+        for first in range(0, len(rows), PAIRS_AT_ONCE):
+            i, j = (each[first : first + PAIRS_AT_ONCE] for each in (rows, columns))
+            both = (
+                self._drops(self.steps[:, i] + self.steps[:, j]).sum(axis=0) / self.h**2
+            )
+            table[i, j] = table[j, i] = (both - table[i, i] - table[j, j]) / 2
+        return table
 
     def checked_curvature(self) -> tuple[Array, bool]:
         """Curvatures, with `nan` for any in doubt, and whether there is a kink.
@@ -196,29 +225,25 @@ class Differences:
         Steps of two lengths must agree, and the function must fall on both sides.
         Richardson extrapolation then removes most of the remaining error.
         """
-        checked, short, is_kinked = (
-            np.full_like(self.slope, np.nan),
-            self.curvature,
-            False,
-        )
+        checked, short = np.full_like(self.slope, np.nan), self.curvature
         for shrink in (1, 3, 9):
-            if not (left := np.isnan(checked)).any():
-                break
+            left = np.isnan(checked)
             steps, h = self.steps[:, left] / shrink, self.h / shrink
             if shrink > 1:
-                short = (self.value - self.objective.either_side(self.z, steps)).sum(
-                    0
-                ) / h**2
-            drops = self.value - self.objective.either_side(self.z, 4 * steps)
+                short = self._drops(steps).sum(axis=0) / h**2
+            drops = self._drops(4 * steps)
             long, faint = drops.sum(axis=0) / (4 * h) ** 2, VISIBLE * self.noise / h**2
-            agree = (abs(long / short - 1) < CURVATURE_ERROR) & (
-                short > VISIBLE * faint
-            )
+            is_sound = (drops > 0).all(axis=0) & (short > VISIBLE * faint)
+            is_sound &= abs(long / short - 1) < CURVATURE_ERROR
             best = np.where(
                 abs(long - short) < faint / 2, long, (16 * short - long) / 15
             )
-            checked[left] = np.where(agree & (drops > 0).all(axis=0), best, np.nan)
-            # Across a kink, the shorter the step the greater the curvature seems.
-            if shrink == 1:
-                is_kinked = ((short > 1.5 * abs(long) + faint) & ~self.capped).any()
+            checked[left] = np.where(is_sound, best, np.nan)
+            if shrink == 1:  # across a kink, a shorter step shows a greater curvature
+                is_kinked = ((short > KINKED * abs(long) + faint) & ~self.capped).any()
+            if is_sound.all():
+                break
         return checked, bool(is_kinked)
+
+    def _drops(self, steps: Array) -> Array:
+        return self.value - self.objective.either_side(self.z, steps)

@@ -13,14 +13,26 @@ import numpy as np
 
 from likelier.errors import Array
 from likelier.search.corners import edge_near, nelder_mead
-from likelier.search.derivatives import EPSILON, VISIBLE, Differences, Objective
+from likelier.search.derivatives import (
+    EPSILON,
+    NEGLIGIBLE,
+    VISIBLE,
+    Differences,
+    Objective,
+    Quadratic,
+)
 
 TOLERANCE = 1e-9  # in log-likelihood; it leaves an estimate within 0.0001 SE
-NEGLIGIBLE = 1e-6  # a change in log-likelihood that no printed result can show
 MAX_NOISE = 0.01  # with more rounding error than this, a value is not believed
 MAX_STEPS = 150  # rough starts need about 30
-MAX_RESTARTS = 12  # at a corner, from which a search may go on to another
-FARTHEST = 690.0  # a log beyond this is past what a float can hold
+MAX_RESTARTS = 12  # of a search that has found something better, and goes on from there
+MAX_SETBACKS = 2  # steps in a row may gain nothing; any more means a corner
+FARTHEST = (690, 1e150)  # a log, or any other value, past which floats will overflow
+COSTLY = 6  # with more axes than this, a Hessian costs more than three gradients
+PROGRESS = (0.7, 0.2)  # an old Hessian must shrink the gain so much: far off, and near
+UNSEEN = 0.02  # the misfit to allow for, when the curvatures alone show none
+CAUTIOUS = 0.5  # in reaches: the longest step along a log
+NEAR_TOP = 0.05  # with less than this to gain, steps are shorter still
 
 Status = Literal["regular", "flat", "corner", "rising"]
 
@@ -84,7 +96,7 @@ def maximise(
         enough = max(tolerance, NEGLIGIBLE / 10, VISIBLE * best.noise)
         if after.value - best.value < enough:
             return after
-        best = _newton(objective, after.z, after.value, after.axes, tolerance, None)
+        best = _newton(objective, after.z, after.value, after.axes, tolerance)
     return replace(best, status="rising")
 
 
@@ -94,112 +106,96 @@ def _newton(
     value: float,
     axes: Array,
     tolerance: float,
-    near: Optimum | None,
+    near: Optimum | None = None,
 ) -> Optimum:
-    """Step until the Newton decrement, the gain that the model predicts, is tiny.
-
-    On a first reading, follow `step` and `gain`. The rest are safeguards: an `idle`
-    axis changes nothing, `misfit` is how stale the Hessian is, and a few `setbacks`
-    in a row mean a corner.
-    """
+    """Step until the Newton decrement, the gain that the model predicts, is tiny."""
     nowhere = np.zeros(axes.shape[1], bool)
     if not axes.size or value == -np.inf:
         return Optimum(z, value, axes, "regular", nowhere, 0)
     noise = near.noise if near else objective.noise_at(z, axes / 100)
-    is_costly = axes.shape[1] > 6  # a Hessian then costs more than three gradients
-    is_widened = near is not None
-    has_hessian = is_widened or is_costly
+    is_costly, is_widened = axes.shape[1] > COSTLY, near is not None
+    has_hessian = is_costly or near is not None
     trusted = is_costly and near is not None and near.status == "regular"
     previous, setbacks, worst_noise = np.inf, 0, 0.0
     for _ in range(MAX_STEPS):
         # 1. Measure the slope and the curvature along each axis.
         here, trusted = Differences(objective, z, value, axes, noise, trusted), False
-        enough = max(tolerance, VISIBLE * here.noise)
-        idle = here.idle(max(3 * tolerance, NEGLIGIBLE / 3))
-        slope, misfit = np.where(idle, 0, here.slope), here.misfit(idle)
-        stretch = np.sqrt(np.where(idle, 1, here.curvature))
-        axes, step, convex = here.axes / stretch, slope / stretch, nowhere
-        gain = float(step @ step / 2)
+        enough, idle = max(tolerance, VISIBLE * here.noise), here.idle(tolerance)
+        model = here.rescaled_model(idle)
 
         # 2. Keep the last Hessian while it serves (the chord method), or measure anew.
-        if is_costly and gain > 1:
-            serves = has_hessian and gain < 0.7 * previous
-        else:
-            serves = has_hessian and misfit < 1 and gain < 0.2 * previous
-        if serves and near and gain * (misfit + 0.02) < enough:
+        is_far = is_costly and model.gain > 1
+        is_gaining = model.gain < previous * PROGRESS[0 if is_far else 1]
+        serves = has_hessian and is_gaining and (is_far or model.misfit < 1)
+        if serves and near and model.gain * (model.misfit + UNSEEN) < enough:
+            z, value = z + model.axes @ model.step, value + model.gain
             status: Status = "flat" if idle.any() else "regular"
-            return Optimum(z + axes @ step, value + gain, axes, status, ~idle, noise)
-        if not serves or gain <= enough:
-            if (model := here.quadratic_model(slope)) is None:
+            return Optimum(z, value, model.axes, status, ~idle, noise)
+        if not serves or model.gain <= enough:
+            if (measured := here.measured_model(idle)) is None:
                 return Optimum(z, value, here.axes, "corner", nowhere, noise)
-            axes, step, convex, misfit = model
-            gain, has_hessian = float(step @ step / 2), False
-            if setbacks or gain < enough or 1 > gain > previous / 10:
-                # Progress is slow, or over. Were the steps of a suitable length?
+            model, has_hessian = measured, False
+            if setbacks or model.gain < enough or 1 > model.gain > previous / 10:
+                # Progress is slow, or over. Were the differences too short to show?
                 seen = objective.noise_at(z, here.steps)
-                noise = worst_noise = max(seen, worst_noise if gain < 1 else 0)
+                noise = worst_noise = max(seen, worst_noise if model.gain < 1 else 0)
                 if here.capped.any() and not is_widened:
-                    objective, is_widened = objective.widened(z), True
+                    objective, is_widened, axes = objective.widened(z), True, model.axes
                     continue
                 if noise > 3 * here.noise and not idle.any():
                     axes = here.axes
                     continue
 
         # 3. Take the step, or as much of it as leads uphill.
-        done = gain < enough and misfit < (4 if near else 1) and not convex.any()
-        noisiest = max(noise, here.noise)
-        z, higher = _line_search(
-            objective, z, value, axes, step, convex, noisiest, done
+        gain, axes = model.gain, model.axes
+        done = (
+            gain < enough
+            and model.misfit < (4 if near else 1)
+            and not model.convex.any()
         )
+        z, higher = _line_search(here, model, max(noise, here.noise), done)
         stalled = higher - value < max(enough, min(gain, 1) / 1000) or here.met_wall
         value, previous, has_hessian = higher, gain, not stalled
         setbacks = setbacks + 1 if stalled else 0
-        if (abs(z) > np.where(objective.bounded, FARTHEST, 1e150)).any():
+        if (abs(z) > np.where(objective.bounded, *FARTHEST)).any():
             break
         is_lost = (abs(here.steps) <= EPSILON * abs(z)[:, None]).all(axis=0).any()
-        if done or is_lost or setbacks > 2:
+        if done or is_lost or setbacks > MAX_SETBACKS:
             return _classified(objective, z, value, axes, noise, gain < 1000 * enough)
     return Optimum(z, value, axes, "rising", nowhere, noise)
 
 
 def _line_search(
-    objective: Objective,
-    z: Array,
-    value: float,
-    axes: Array,
-    step: Array,
-    convex: Array,
-    noise: float,
-    is_last: bool,
+    here: Differences, model: Quadratic, noise: float, is_last: bool
 ) -> tuple[Array, float]:
     """Shorten the step until it gains, or lengthen it while it gains more."""
-    is_near_top = step @ step < 0.1
-    step = np.where(convex, np.copysign(np.maximum(abs(step), 1), step), step)
+    objective, z, axes, convex = here.objective, here.z, model.axes, model.convex
+    step = np.where(
+        convex, np.copysign(np.maximum(abs(model.step), 1), model.step), model.step
+    )
     # The model is trusted least on a log scale and where it is convex. Near the top,
     # a long step can gain little, and may land among rounding errors.
     lengths = objective.lengths(z, axes)
     on_logs = objective.lengths(z, axes, logs_only=True)
-    most = np.minimum(0.5 / on_logs, np.where(convex, 1, 100) / lengths)
-    most /= 2.5 if is_near_top else 1
+    most = np.minimum(CAUTIOUS / on_logs, np.where(convex, 1, 100) / lengths)
+    most /= 2.5 if model.gain < NEAR_TOP else 1
     step = step.clip(-most, most)
     for _ in range(1 if is_last else 12):
         best = z + axes @ step
-        if (highest := objective.at(best)) > value:
+        if (highest := objective.at(best)) > here.value:
             break
         # Draw back most along the directions that strayed furthest.
         strayed = abs(step) * lengths
         step = step * np.fmin(0.5, 0.2 * strayed.max() / strayed)
     else:
-        return z, value
+        return z, here.value
     # An exponential slope gains 26% more than a parabola. It often leads to where a
     # formula loses its digits, so hurry along it only while the noise is far off.
-    if (
-        highest - value > max(1.15 * step @ step / 2, noise / NEGLIGIBLE)
-        or convex.any()
-    ):
+    clear_gain = noise / NEGLIGIBLE
+    if highest - here.value > max(1.15 * step @ step / 2, clear_gain) or convex.any():
         for factor in (2, 4, 8):
             further = z + axes @ (factor * step).clip(-most, most)
-            if not (higher := objective.at(further)) > highest + noise / NEGLIGIBLE:
+            if not (higher := objective.at(further)) > highest + clear_gain:
                 break
             best, highest = further, higher
     return best, highest
@@ -226,7 +222,7 @@ def _classified(
 def _along_edge(objective: Objective, corner: Optimum, tolerance: float) -> Optimum:
     """The best point on a corner's edge."""
     z, along, across = edge_near(objective, corner.z, corner.axes)
-    found = _newton(objective, z, objective.at(z), along, tolerance, None)
+    found = _newton(objective, z, objective.at(z), along, tolerance)
     if found.value > corner.value - NEGLIGIBLE:
         axes = np.column_stack([found.axes, across])
         corner = replace(corner, z=found.z, value=found.value, axes=axes)
