@@ -16,8 +16,8 @@ from likelier.maximum import open_ends
 from likelier.maximum.branches import other_branch
 from likelier.maximum.profile import ACCURACY, Profiles, Unverified, coordinate
 from likelier.maximum.slices import Values, gradient, value_at, where_equal
-from likelier.search.derivatives import LOG_UNIT, VISIBLE
-from likelier.search.optimise import MAX_NOISE, MAX_RESTARTS, NEGLIGIBLE, Optimum
+from likelier.search.derivatives import LOG_UNIT, MAX_NOISE, NEGLIGIBLE, VISIBLE
+from likelier.search.optimise import MAX_RESTARTS, Optimum
 
 SHORT = 0.3  # in reaches: a step that cannot land among rounding errors
 ADJUSTED = (0.8, 1.25)  # how far one evaluation may shorten or lengthen a first step

@@ -23,14 +23,8 @@ from likelier.maximum.profile import (
     coordinate,
 )
 from likelier.maximum.slices import Slice
-from likelier.search.derivatives import VISIBLE, Objective
-from likelier.search.optimise import (
-    MAX_NOISE,
-    MAX_RESTARTS,
-    NEGLIGIBLE,
-    Optimum,
-    maximise,
-)
+from likelier.search.derivatives import MAX_NOISE, NEGLIGIBLE, VISIBLE, Objective
+from likelier.search.optimise import MAX_RESTARTS, Optimum, maximise
 
 DOUBTFUL = 0.02  # a smaller part in a flat direction is only rounding
 TRIAL = 0.15  # in reaches: far enough to show a fall, and short of most rounding error

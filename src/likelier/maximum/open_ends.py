@@ -11,8 +11,8 @@ import numpy as np
 from likelier.errors import Array
 from likelier.maximum.profile import ACCURACY, Profiles, Unverified
 from likelier.maximum.slices import Values, gradient, highest_between, value_at
-from likelier.search.derivatives import VISIBLE
-from likelier.search.optimise import NEGLIGIBLE, Optimum
+from likelier.search.derivatives import NEGLIGIBLE, VISIBLE
+from likelier.search.optimise import Optimum
 
 STILL = 1e-9  # a quantity that gains a smaller share of itself may be at its highest
 HUGE = 1e8  # times its range so far: a quantity that gets here is at a pole

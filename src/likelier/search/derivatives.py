@@ -15,6 +15,7 @@ from likelier.errors import Array
 
 EPSILON = np.finfo(float).eps
 NEGLIGIBLE = 1e-6  # a change in log-likelihood that no printed result can show
+MAX_NOISE = 0.01  # with more rounding error than this, a value is not believed
 LOG_UNIT = 5.0  # a long way on a log or logit scale: a factor of 150
 VISIBLE = 10  # a difference counts if it is this many times the noise
 LONGEST_STEP = 0.05  # in reaches, for a direction in which nothing is changing
@@ -101,13 +102,16 @@ class Objective:
         """The SD of the rounding error, from high differences along a short line.
 
         This is the difference-table estimate of Moré and Wild (2011). The line
-        starts beside `z`, so that a corner at `z` is not taken for noise.
+        starts beside `z`, so that a corner at `z` is not taken for noise. Nor is a
+        step, which shows on one side only.
         """
         direction = steps @ np.cos(np.arange(steps.shape[1])) / 20
-        values = self.f(z + np.arange(1, 8)[:, None] * direction)
-        if not np.isfinite(values).all():
-            return 0.0
-        return float(np.sqrt(np.mean(np.diff(values, 4) ** 2) / 70))  # 70 is 8 choose 4
+        for side in (1, -1):
+            values = self.f(z + side * np.arange(1, 8)[:, None] * direction)
+            noise = np.sqrt(np.mean(np.diff(values, 4) ** 2) / 70)  # 70 is 8 choose 4
+            if not MAX_NOISE < noise < np.inf:
+                break
+        return float(noise) if noise < np.inf else 0.0
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from likelier.errors import Array
 from likelier.search.corners import edge_near, nelder_mead
 from likelier.search.derivatives import (
     EPSILON,
+    MAX_NOISE,
     NEGLIGIBLE,
     VISIBLE,
     Differences,
@@ -23,7 +24,6 @@ from likelier.search.derivatives import (
 )
 
 TOLERANCE = 1e-9  # in log-likelihood; it leaves an estimate within 0.0001 SE
-MAX_NOISE = 0.01  # with more rounding error than this, a value is not believed
 MAX_STEPS = 150  # rough starts need about 30
 MAX_RESTARTS = 12  # of a search that has found something better, and goes on from there
 MAX_SETBACKS = 2  # steps in a row may gain nothing; any more means a corner

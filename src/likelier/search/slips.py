@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from likelier.errors import Array, InferenceError
-from likelier.search.derivatives import Objective
-from likelier.search.optimise import NEGLIGIBLE, maximise
+from likelier.search.derivatives import NEGLIGIBLE, Objective
+from likelier.search.optimise import maximise
 
 
 def check_is_log_likelihood(objective: Objective, z: Array) -> None:
