@@ -101,7 +101,8 @@ class Varying(Marginal):
         integrand = self._integrand(values)
         if columns and not integrand.batched.is_safe:
             raise TypeError("This loglik takes one point at a time.")
-        integrand.check_separate(digits=1)  # cheap; `check` tries every digit
+        if not self.is_tried:
+            integrand.check_separate()
         logs = quadrature.integrate(integrand, integrand.origin, self.accuracy)
         return logs if columns else logs[0]
 
@@ -144,7 +145,7 @@ class Varying(Marginal):
     def check(self, **values: Any) -> None:
         integrand = self._integrand(values)
         where = described({name: v for name, v in values.items() if not np.ndim(v)})
-        integrand.check_separate(digits=len(self.groups).bit_length())
+        integrand.check_separate()
         integrand.check_range(where)
         if not quadrature.error(integrand, self.accuracy) < self.accuracy:
             raise InferenceError(

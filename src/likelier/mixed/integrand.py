@@ -40,13 +40,14 @@ class Integrand:
         self, loglik: Function, groups: Groups, names: list[str], values: dict[str, Any]
     ):
         self.loglik, self.groups, self.names = loglik, groups, names
-        own = {n: value for n, value in values.items() if n not in spreads(names)}
+        new = spreads(names)
+        own = {name: value for name, value in values.items() if name not in new}
         self._first = {n: v[0, 0] if np.ndim(v) == 2 else v for n, v in own.items()}
         known = self._without_effects()
         columns = [
             name for name in own if np.ndim(own[name]) == 2 and name not in names
         ]
-        numbers = [values[name] for name in [*names, *spreads(names), *columns]]
+        numbers = [values[name] for name in [*names, *new, *columns]]
         table = np.column_stack(np.broadcast_arrays(*map(np.ravel, numbers)))
         q, count = len(names), len(groups.labels)
         self._means, self._sds, self._corr, self._others = np.split(
@@ -55,7 +56,8 @@ class Integrand:
         self.origin = np.zeros((len(table), q, 1, count))
         self._places: dict[str, Any] = {n: q * count + i for i, n in enumerate(columns)}
         self._places |= {name: i * count + groups.index for i, name in enumerate(names)}
-        self.batched = Batched(self._call, self._rows(FIRST, self.origin[:1])[0], known)
+        landmark = self._rows(FIRST, self.origin[:1])[0]
+        self.batched = Batched(self._call, landmark, known, check="landmark")
 
     def __call__(self, points: Array, u: Array) -> Array:
         tables = self.batched.tables(self._rows(points, u))
@@ -70,13 +72,14 @@ class Integrand:
             u[:, 1] = corr * u[:, 0] + np.sqrt(1 - corr**2) * u[:, 1]
         return self._means[points, :, None, None] + self._sds[points, :, None, None] * u
 
-    def check_separate(self, digits: int) -> None:
+    def check_separate(self) -> None:
         """Refuse unless each term depends on its own group's effects alone.
 
         Any two groups' numbers differ in some binary digit. So if we move those with
         a 1 there, and then those with a 0, each moves without the other.
         """
-        ones = np.arange(len(self.groups.labels)) >> np.arange(digits)[:, None] & 1
+        count = len(self.groups.labels)
+        ones = np.arange(count) >> np.arange(count.bit_length())[:, None] & 1
         moves = np.vstack([0 * ones[0], ones, 1 - ones]) / np.pi  # no round number
         try:
             table = self._terms(self.origin[:1] + moves)

@@ -8,7 +8,7 @@ values, shaped (m, 1), whenever that gives the same answers.
 from collections.abc import Iterator
 from contextlib import suppress
 from math import isclose
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -47,7 +47,8 @@ class Batched:
         landmark: A point that rides along in every batch. If the rows affect one
             another, its results change, and we fall back on single calls.
         known: The results at the landmark.
-        is_trusted: The function checks its own batches, so nothing need ride along.
+        check: "rows" also repeats two rows of a large batch singly. "none" is for a
+            function that checks its own batches, so that nothing need ride along.
         size: The most rows in one call; 1 if the function takes no table.
     """
 
@@ -56,10 +57,10 @@ class Batched:
         function: Any,
         landmark: Array,
         known: Array,
-        is_trusted: bool = False,
+        check: Literal["rows", "landmark", "none"] = "rows",
     ):
         self.function, self.landmark, self.known = function, landmark, known
-        self.width, self.is_trusted = known.size, is_trusted
+        self.width, self.check = known.size, check
         # An empty batch shows the shape of the result, and takes no memory even if
         # the function would pair each observation with every other.
         can_batch = self._in_one_call(np.empty((0, len(landmark)))) is not None
@@ -96,7 +97,7 @@ class Batched:
 
     def _checked(self, x: Array) -> Array | None:
         """The results of one call, unless they differ from those of single calls."""
-        if self.is_trusted:
+        if self.check == "none":
             return self._in_one_call(x)
         spare = 2 if len(x) + 1 == self.width else 1  # a square hides a transpose
         table = self._in_one_call(np.concatenate([x, *[self.landmark[None]] * spare]))
@@ -104,7 +105,7 @@ class Batched:
             table[-1].sum(), self.known.sum(), rel_tol=ROUNDING, abs_tol=ROUNDING
         ):
             return None
-        if len(x) >= CHECKED_ROWS:
+        if self.check == "rows" and len(x) >= CHECKED_ROWS:
             totals = np.fmax(table[: len(x)].sum(axis=1), -np.inf)
             for i in (totals.argmin(), totals.argmax()):
                 if not agree(table[i], nan_if_impossible(self.function, x[i])):

@@ -4,7 +4,7 @@ import gc
 import inspect
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -36,12 +36,14 @@ class Marginal:
         bounds: The ranges of the parameters that the integral brings.
         n: The number of observations, which is more than the number of terms.
         accuracy: The largest error in the total that may be let stand.
+        is_tried: A verb's first calls have passed, and it will `check` the answer.
     """
 
     loglik: Function
     bounds: dict[str, tuple[float, float]]
     n: int
     accuracy: float
+    is_tried: bool = field(default=False, kw_only=True)
 
     def check(self, **values: Any) -> None:
         """Refuse unless the integral is accurate at these values."""

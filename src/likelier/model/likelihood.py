@@ -53,8 +53,10 @@ class Likelihood:
                 terms = replace(terms, skips_nan=reads_pandas(loglik))
             self.start, landmark = _possible(terms, start, others)
             known = terms(landmark)
-            terms = replace(terms, shape=known.shape)
-            self._batched = Batched(terms, landmark, known, is_trusted=is_marginal)
+            loglik = replace(loglik, is_tried=True) if is_marginal else loglik
+            terms = replace(terms, loglik=loglik, shape=known.shape)
+            check: Any = "none" if is_marginal else "rows"
+            self._batched = Batched(terms, landmark, known, check)
             if not self._batched.is_repeatable():
                 raise InferenceError(
                     "loglik gives different values for the same parameters. Draw any "
