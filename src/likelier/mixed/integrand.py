@@ -89,13 +89,15 @@ class Integrand:
                 f"each observation, but that gave: {error}. Use NumPy's functions, "
                 "such as np.exp and np.where, in place of math.exp and if."
             ) from error
-        stayed = (moves[:, self.groups.index] == 0) & np.isfinite(table - table[0])
-        if not agree(np.where(stayed, table, table[0]), table[0]):
-            raise InferenceError(
-                "A term of loglik depends on another observation's value of "
-                f"{listed(self.names)}. Each must use only its own: look for a mean, a "
-                "sum or an index, or for data that are not in the order of by."
-            )
+        for move, terms in zip(moves, table, strict=True):
+            stayed = (move[self.groups.index] == 0) & np.isfinite(terms - table[0])
+            if not agree(terms[stayed], table[0, stayed]):
+                raise InferenceError(
+                    "A term of loglik depends on another observation's value of "
+                    f"{listed(self.names)}. Each must use only its own: look for a "
+                    "mean, a sum or an index, or for data that are not in the order of "
+                    "by."
+                )
 
     def check_range(self, where: str) -> None:
         """Refuse unless the terms are numbers for all effects that have any weight."""
