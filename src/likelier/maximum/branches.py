@@ -63,7 +63,7 @@ def _from_afar(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum | 
         return None
     held = Slice(objective, quantity, end.z, end.axes)
     axes = held.objective.axes_at(end.z, held.axes)
-    at_limit = (end.doubts(objective) > 0.5) & objective.bounded
+    at_limit = end.is_flat_in(objective) & objective.bounded
     starts = [home, np.where(at_limit, -home, home)] if at_limit.any() else [home]
     starts += [each.z for each in profiles.rivals]
     if is_rough:

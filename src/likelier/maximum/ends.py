@@ -21,12 +21,14 @@ from likelier.search.optimise import MAX_RESTARTS, Optimum
 
 SHORT = 0.3  # in reaches: a step that cannot land among rounding errors
 ADJUSTED = (0.8, 1.25)  # how far one evaluation may shorten or lengthen a first step
-GROWTH = 2  # of one step over the last, at most; less as the profile levels off
+GROWTH = (2, 1.5)  # of one step over the last, at most; and as a profile levels off
+FAIR = 1.75  # a first step that is out by a smaller factor is worth maximising at
 SMALL_JUMP = 0.05  # a numerical solver's error can make a profile jump by this much
 MAX_POINTS = 80  # a wall needs about 25, to halve the gap down to nothing
 # In standard errors, the most that an end may be out. A first guess that is so near
 # shows a parabola. Later ones must be nearer, since a long tail magnifies the error.
 SOLVED = (4e-4, 2e-5)
+UNCHECKED = 0.01  # in reaches: the longest last step that is not maximised at
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,8 @@ def interval(profiles: Profiles, quantity: Values, drop: float) -> tuple[float, 
             # which is Fieller's problem. So go straight on, and look.
             beyond = _straight_on(profiles, sides[i], ends[i].point, drop)
             if value_at(sides[other], beyond.z) > values[other]:
-                pole = ends[i].point.z
-                _, limit = open_ends.limit(
-                    profiles, sides[other], -np.inf, [beyond], pole
-                )
+                back = ends[i].point.z
+                _, limit = open_ends.limit(profiles, sides[other], [beyond], back)
                 if limit is None:
                     raise Unverified
                 values[other] = limit
@@ -71,16 +71,15 @@ def _straight_on(
     if not slopes.any():
         return point
     way = slopes / abs(slopes).max()
-    return (
-        Walk(profiles, lambda z: z @ way, drop - VISIBLE * ACCURACY).upper_end().point
-    )
+    walk = Walk(profiles, lambda z: z @ way, drop - VISIBLE * ACCURACY)
+    return walk.upper_end().point
 
 
 class Walk:
     """The search for the largest value of a quantity within `drop` of the maximum.
 
     A *point* is the profile at one value of the quantity, and a *path* is the points
-    so far.
+    so far. For an ordinary end, read `_outwards`, `_up_slope` and `_close_in`.
     """
 
     def __init__(self, profiles: Profiles, quantity: Values, drop: float):
@@ -115,7 +114,7 @@ class Walk:
             z = self._along_path(path)
             z = self._up_slope(last) if z is None else z
             z, limit = open_ends.limit(
-                self.profiles, self.quantity, self.cut_off, path, z
+                self.profiles, self.quantity, path, z, self.cut_off
             )
             if limit is not None:
                 return End(limit, last, is_open=True)
@@ -131,17 +130,18 @@ class Walk:
 
     def _up_slope(self, last: Optimum) -> Array:
         """A first guess at the end: Wald's, adjusted by evaluating the likelihood."""
-        left, slopes = (
-            -self._excess(last.value),
-            gradient(self.quantity, last.z, last.axes),
-        )
+        left = -self._excess(last.value)
+        slopes = gradient(self.quantity, last.z, last.axes)
         step = left * last.axes @ np.nan_to_num(slopes / hypot(*slopes))
         step = self.objective.within(last.z, step, 1)
         for halvings in range(MAX_POINTS):
             # The share of the way to the cut-off that this step really goes.
             share = 1 + self._excess(self.objective.at(last.z + step)) / left
             is_short = self.objective.lengths(last.z, step) < SHORT
-            if 0.6 < share < 1.8 or (is_short and (share < 1.8 or halvings > 5)):
+            # Only a wall outlasts five halvings, and the profile may go round it.
+            if abs(np.log(share)) < np.log(FAIR) or (
+                is_short and (share < 1 or halvings > 5)
+            ):
                 break
             step /= 2
         return last.z + step * np.clip(1 / max(share, NEGLIGIBLE), *ADJUSTED)
@@ -152,7 +152,7 @@ class Walk:
             return None
         before, last = path[-2:]
         first, second = self._excess(before.value), self._excess(last.value)
-        steps = 1.5 if open_ends.is_slowing(path) else GROWTH
+        steps = GROWTH[1 if open_ends.is_slowing(path) else 0]
         steps = min(second / (first - second), steps) if second > first else steps
         z = self._onward(before, last, steps)
         gained, gain = np.diff(self.quantity(np.array([before.z, last.z, z])))
@@ -201,7 +201,9 @@ class Walk:
         again = self.profiles.at(self.quantity, z, inside)
         if again.value > self.cut_off:
             return None, again
-        if again.value == -np.inf or inside.value - again.value < SMALL_JUMP:
+        # It really does at a wall, or where a curve has become infinitely steep.
+        way = self.objective.lengths(self.top.z, inside.z - self.top.z, logs_only=True)
+        if way > 1 or not SMALL_JUMP < inside.value - again.value < np.inf:
             return float(low), inside
         raise Unverified
 
@@ -215,7 +217,7 @@ class Walk:
         # A step shrinks the miss by about the previous miss, or at the rate so far.
         error = abs(second) * min(max(abs(first), rate), 1)
         allowed = SOLVED[0 if before is self.top else 1]
-        is_small = self.objective.lengths(latest.z, step) < SHORT / 30
+        is_small = self.objective.lengths(latest.z, step) < UNCHECKED
         if is_small and error < allowed + VISIBLE * latest.noise:
             return value_at(self.quantity, latest.z + step)
         return None

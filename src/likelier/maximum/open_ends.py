@@ -27,7 +27,11 @@ OVERFLOW = 10  # a log or logit that is smaller than this cannot be the cause of
 
 
 def limit(
-    profiles: Profiles, quantity: Values, cut_off: float, path: list[Optimum], z: Array
+    profiles: Profiles,
+    quantity: Values,
+    path: list[Optimum],
+    z: Array,
+    cut_off: float = -np.inf,
 ) -> tuple[Array, float | None]:
     """The next step `z`, shortened if it must be; and the end, if that is open."""
     last, reached = path[-1], value_at(quantity, path[-1].z)

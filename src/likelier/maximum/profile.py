@@ -91,7 +91,7 @@ class Profiles:
 
     def _nearer_home(self, held: Slice, best: Optimum, tolerance: float) -> Optimum:
         """No slope pulls a coordinate back from a limit, so try it further in."""
-        nearer = self.homeward(best.z, best.doubts(self.objective) > 0.5)
+        nearer = self.homeward(best.z, best.is_flat_in(self.objective))
         values = held.objective.f(nearer)
         if not values.max() > best.value + tolerance:
             return best

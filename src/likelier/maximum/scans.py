@@ -15,6 +15,7 @@ from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import Optimum
 
 NEAR = 0.4 * np.arange(-7, 8)  # in standard errors: where a kink could matter
+WIDER = 1.3  # than that, are the starts that a kink leads to
 FAR, FAR_POINTS = (3, 100), 9  # in standard errors, and points on each side
 STEEP, FEW = 10, 8  # standard errors out, in a model with at most so many parameters
 FINE = np.geomspace(1e-4, 1, 130)  # in reaches, on each side
@@ -32,9 +33,7 @@ def is_plain(maximum: Maximum) -> bool:
     objective, top = maximum.profiles.objective, maximum.top
     if top.status != "regular":
         return False
-    near = _along(
-        objective, top, _profile_lines(objective, top), np.linspace(-2.8, 2.8, 5)
-    )[1]
+    _, near = _along_profiles(objective, top, np.linspace(NEAR[0], NEAR[-1], 5))
     if not abs(np.diff(near, 4)).max() < KINK:
         return False
     steps = _far_steps(maximum)[:: FAR_POINTS // 2]
@@ -92,27 +91,23 @@ def _among_kinks(objective: Objective, top: Optimum) -> Array:
 
     At a kink, high differences change sign from one point to the next.
     """
-    z, values = _along(objective, top, _profile_lines(objective, top), NEAR)
+    z, values = _along_profiles(objective, top, NEAR)
     fifth = np.nan_to_num(np.diff(values, 5), posinf=0, neginf=0)
     flips = fifth[:, 1:] * fifth[:, :-1] < 0
     zigzags = abs(fifth[:, 1:-1]) * (flips[:, 1:] & flips[:, :-1])
     if zigzags.max(initial=0) < KINK + VISIBLE**3 * top.noise:
         return top.z[None][:0]
-    return top.z + 1.3 * (z[zigzags.sum(axis=1).argmax()] - top.z)
+    return top.z + WIDER * (z[zigzags.sum(axis=1).argmax()] - top.z)
 
 
-def _profile_lines(objective: Objective, top: Optimum) -> Array:
-    """For each coordinate, the move that takes its profile one standard error."""
-    axes = top.axes[:, top.curved | (top.status == "corner")]
-    rows = axes[(top.doubts(objective) < 0.5) | (top.status == "corner")]
-    lines = axes @ rows.T / np.linalg.norm(rows, axis=1)
-    return objective.within(top.z, lines, 1 / 10)
-
-
-def _along(
-    objective: Objective, top: Optimum, lines: Array, distances: Array
+def _along_profiles(
+    objective: Objective, top: Optimum, distances: Array
 ) -> tuple[Array, Array]:
-    z = top.z + lines.T[:, None] * distances[:, None]
+    """Points on the tangent to each coordinate's profile, and their values."""
+    axes = top.axes[:, top.curved | (top.status == "corner")]
+    rows = axes[(~top.is_flat_in(objective)) | (top.status == "corner")]
+    lines = axes @ rows.T / np.linalg.norm(rows, axis=1)
+    z = top.z + objective.within(top.z, lines, 1 / 10).T[:, None] * distances[:, None]
     return z, objective.f(z.reshape(-1, len(top.z))).reshape(z.shape[:2])
 
 

@@ -67,6 +67,10 @@ class Optimum:
         parts = abs(self.axes[:, ~self.curved]) / objective.reach(self.z)[:, None]
         return (parts / parts.max(axis=0, initial=0)).max(axis=1, initial=0)
 
+    def is_flat_in(self, objective: Objective) -> Array:
+        """The coordinates that have a main part in those axes."""
+        return self.doubts(objective) > 0.5
+
 
 def maximise(
     objective: Objective,

@@ -174,6 +174,14 @@ def test_a_ratio_whose_denominator_may_be_zero_is_unbounded(top, bottom):
     assert fit.interval(lambda a, b: 10 ** (a / b)) == (0, math.inf)
 
 
+@pytest.mark.parametrize("bottom", [1.95, 1.958, 1.959])
+def test_a_denominator_that_may_only_just_be_zero(bottom):
+    assert fit_two_means(3, bottom).interval(lambda a, b: a / b) == (
+        -math.inf,
+        math.inf,
+    )
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_ld50_in_a_small_assay(seed):
     x = np.linspace(-2, 0, 20)
@@ -255,3 +263,42 @@ def test_a_difference_goes_on_once_both_its_parts_can_reach_their_bound():
     left = DROP - fit.loglik + stats.binom.logpmf(7, 8, 0.9)
     low = fit.interval(lambda p, q: p - q)[0]
     assert low == approx(math.exp(-left / 40) - 1, abs=1e-4)
+
+
+@pytest.mark.parametrize("marked", [12, 25, 100, 400])
+def test_a_life_expectancy_has_a_finite_lower_end_when_all_survive(marked):
+    fit = lk.mle(
+        lambda p, q: stats.binom.logpmf([marked, 9], [marked, 20], [p, q]),
+        {"p": 0.9999, "q": 0.5},
+        bounds={"p": (0, 1), "q": (0, 1)},
+    )
+    assert fit.interval(lambda p: -1 / np.log(p)) == approx(
+        (marked / DROP, math.inf), rel=1e-3
+    )
+
+
+@pytest.mark.parametrize("sizes", [(5, 12), (12, 5), (40, 12)])
+def test_the_difference_between_none_and_all(sizes):
+    fit = lk.mle(
+        lambda p, q: stats.binom.logpmf([0, sizes[1]], sizes, [p, q]),
+        {"p": 0.5, "q": 0.5},
+        bounds={"p": (0, 1), "q": (0, 1)},
+    )
+    p = np.linspace(0, -math.expm1(-DROP / sizes[0]), 10_001)
+    q = np.exp(-(DROP + sizes[0] * np.log1p(-p)) / sizes[1])
+    assert fit.interval(lambda p, q: q - p) == approx(((q - p).min(), 1), abs=1e-4)
+
+
+def test_a_difference_of_shares_from_logits_when_one_is_infinite():
+    X = np.column_stack([np.ones(4), np.eye(4)[:, 1:]])
+    fit = lk.mle(
+        lambda b: stats.binom.logpmf([3, 1, 6, 3], 6, special.expit(X @ b)),
+        {"b": np.zeros(4)},
+    )
+
+    def profile(gap):
+        p = np.linspace(0, 1 - gap, 20_001)
+        return np.max(stats.binom.logpmf(3, 6, p) + stats.binom.logpmf(6, 6, p + gap))
+
+    interval = fit.interval(lambda b: np.diff(special.expit(X @ b)[[0, 2]])[0])
+    assert interval == approx(crossings(profile, 0, 0.5, 0.99), abs=1e-3)

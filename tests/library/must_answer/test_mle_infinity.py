@@ -318,3 +318,28 @@ def test_an_unbounded_size_reaches_the_poisson_likelihood(mean):
         {"a": 0, "size": 1},
     )
     assert fit.loglik == approx(stats.poisson.logpmf(y, y.mean()).sum(), abs=1e-4)
+
+
+@pytest.mark.parametrize("total", [5, 10, 40])
+def test_nothing_is_known_of_the_ratio_of_two_empty_levels(total):
+    fit = lk.mle(
+        lambda a, b: stats.poisson.logpmf(
+            [total, 0, 0, 0], np.exp(a + np.append(0, b))
+        ),
+        {"a": 0, "b": np.zeros(3)},
+    )
+    assert fit.interval(lambda b: np.exp(b[0] - b[1])) == (0, math.inf)
+
+
+def test_an_end_is_not_infinite_because_another_parameter_runs_off():
+    age = np.array([3, 4, 4, 5, 6, 6, 8, 9, 9, 10, 11, 11, 13, 13, 13])
+    cm = [45, 52, 50, 67, 68, 56, 64, 64, 58, 54, 58, 57, 56, 70, 57]
+    fit = lk.mle(
+        lambda limit, k, t0, sigma: stats.norm.logpdf(
+            cm, -limit * np.expm1(-k * (age - t0)), sigma
+        ),
+        {"limit": 70, "k": 0.3, "t0": 0, "sigma": 5},
+        bounds=dict.fromkeys(["limit", "k", "sigma"], POSITIVE),
+    )
+    # Growth may be a step at the youngest age, but can begin no later.
+    assert fit.interval("t0")[1] == approx(age.min(), abs=0.001)

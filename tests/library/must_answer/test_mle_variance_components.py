@@ -106,3 +106,24 @@ def test_groups_that_do_not_differ_have_no_correlation_to_estimate():
     assert fit.se["b"] == approx(line.stderr * np.sqrt(28 / 30), rel=1e-3)
     assert fit.interval("corr_a_b") == (-1, 1)
     assert any("means nothing" in note for note in fit.notes)
+
+
+@pytest.mark.parametrize("seed", [37, 43])
+def test_a_short_series_whose_process_may_be_one_lasting_shift(seed):
+    lags = abs(np.subtract.outer(*[np.arange(25)] * 2))
+
+    def covariance(c, process, error):
+        return process**2 / (1 - c**2) * c**lags + error**2 * np.eye(25)
+
+    noise = np.random.default_rng(seed).normal(size=25)
+    y = 3 + np.linalg.cholesky(covariance(0.7, 0.3, 0.3)) @ noise
+    fit = lk.mle(
+        lambda mu, c, process, error: normal(y - mu, covariance(c, process, error)),
+        {"mu": y.mean(), "c": 0.5, "process": 0.2, "error": 0.2},
+        bounds={"c": (-1, 1), "process": POSITIVE, "error": POSITIVE},
+    )
+    # The longest interval comes where c goes to 1 just as the process SD goes to 0.
+    shifts = [w + (1 - w) * np.eye(25) for w in np.linspace(0, 0.9, 300)]
+    high = fit.interval("mu")[1]
+    drop = fit.loglik - best_of(shifts, np.zeros((25, 1)), y - high)
+    assert drop == approx(DROP, abs=0.005)

@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from examples import POSITIVE, fit_proportion, refusal
+from examples import POSITIVE, fit_proportion, refusal, within
 from matplotlib.figure import Figure
 from oracle import DROP
 from pytest import approx
@@ -276,3 +276,15 @@ def test_an_element_keeps_its_own_bounds_beside_its_vectors(order):
         lambda a: stats.poisson.logpmf([3, 7], a), {"a": [1, 5]}, bounds=bounds
     )
     assert fit.estimate["a"] == approx([3, 6], abs=1e-3)
+
+
+def test_a_large_regression_needs_few_evaluations():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.ones(1000), rng.normal(size=(1000, 19))])
+    y = rng.poisson(np.exp(1 + X[:, 1] / 5))
+    # That is half of what iminuit takes for the fit and its intervals.
+    loglik = within(3500, lambda b: stats.poisson.logpmf(y, np.exp(X @ b)))
+    table = lk.mle(loglik, {"b": np.zeros(20)}).table()
+    assert np.subtract(table["high"], table["low"]) == approx(
+        2 * 1.959964 * np.array(table["se"]), rel=1e-3
+    )

@@ -38,7 +38,7 @@ def test_a_profile_follows_the_best_of_several_change_points():
         assert fit.interval("a") == approx((inside[0], inside[-1]), abs=0.002)
 
 
-@pytest.mark.parametrize("seed", [0, 1, *slow(2, 3, 4, 5)])
+@pytest.mark.parametrize("seed", [0, 1, *slow(2, 3, 4, 5, 15, 17)])
 def test_a_change_points_interval_spans_its_separate_stretches(seed):
     year = np.arange(1991, 2021)
     y = np.random.default_rng(seed).poisson(np.where(year < 2004, 6, 3.5))
