@@ -78,5 +78,7 @@ def _from_afar(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum | 
             # A branch counts unless it leads up a spike, or to a relabelled twin.
             peak = maximise(objective, found.z, found.axes, worthwhile=np.inf)
             if peak.status != "rising" and not is_twin(peak, profiles.top):
-                return profiles.at(quantity, found.z, found)
+                found = profiles.at(quantity, found.z, found)
+                if found.value > end.value + GAIN:  # and not just by rounding error
+                    return found
     return None

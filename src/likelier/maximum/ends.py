@@ -118,7 +118,7 @@ class Walk:
             )
             if limit is not None:
                 return End(limit, last, is_open=True)
-            z = self._short_of_noise(last.z, z) if len(path) > 1 else z
+            z = self._short_of_noise(last.z, z, SHORT / 2 if len(path) > 1 else 1)
             point = self.profiles.at(self.quantity, z, last, self.cut_off)
             value = self._solution(last, point)
             if value is None and point.value < self.cut_off:
@@ -227,11 +227,11 @@ class Walk:
         fall = max(self.top.value - value, 0)
         return (2 * fall) ** 0.5 - (2 * self.drop) ** 0.5
 
-    def _short_of_noise(self, z: Array, ahead: Array) -> Array:
-        """Halve a long step until it ends where the formula still has its digits."""
+    def _short_of_noise(self, z: Array, ahead: Array, safe: float) -> Array:
+        """Halve a step to `safe` reaches, unless the formula has its digits there."""
         step, tolerable = ahead - z, VISIBLE * max(ACCURACY, self.top.noise)
         while (
-            self.objective.lengths(z, step) > SHORT / 2
+            self.objective.lengths(z, step) > safe
             and self.objective.noise_at(z + step, step[:, None] / 100) > tolerable
         ):
             step /= 2

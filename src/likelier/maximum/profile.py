@@ -10,6 +10,7 @@ from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import Optimum, maximise
 
 ACCURACY = 1e-4  # of a height, in log-likelihood, and of an end, in standard errors
+STRAYED = 3  # in reaches from the maximum; no nearer point has lost all its digits
 HOMEWARD = (0.3, 0.5, 0.7, 0.85, 1)  # shares of the way back from a limit
 
 Probe = tuple[int, Optimum]  # a coordinate, and a point on its profile
@@ -62,6 +63,12 @@ class Profiles:
         best = maximise(
             held.objective, z, held.axes, tolerance=tolerance, near=like, value=value
         )
+        if best.status == "rising" or self._is_among_noise(best):
+            # A coordinate has strayed to where digits are lost. Come again from home.
+            is_far = abs(z - self.home) > self.objective.reach(self.home) / 2
+            z = held.onto(np.where(is_far, self.home, z)[None])[0]
+            if np.isfinite(z).all():
+                best = maximise(held.objective, z, held.axes, tolerance=tolerance)
         if best.status == "flat":
             best = self._nearer_home(held, best, tolerance)
         best = held.released(best)
@@ -81,6 +88,13 @@ class Profiles:
         """Points on the way from `z` to `home`, moving one coordinate at a time."""
         ways = np.diag(self.home - z)[which]
         return z + np.concatenate([ways * far for far in HOMEWARD])
+
+    def _is_among_noise(self, point: Optimum) -> bool:
+        """Where every digit is lost a formula looks smooth, so look on the way too."""
+        way, noise = point.z - self.top.z, point.noise
+        if self.objective.lengths(self.top.z, way) > STRAYED:
+            noise += self.objective.noise_at(point.z - way / 8, way[:, None] / 100)
+        return noise > max(ACCURACY, VISIBLE * self.top.noise)
 
     def _is_higher(self, point: Optimum) -> bool:
         """Is it above the maximum, by more than rounding error could explain?"""

@@ -302,3 +302,29 @@ def test_a_difference_of_shares_from_logits_when_one_is_infinite():
 
     interval = fit.interval(lambda b: np.diff(special.expit(X @ b)[[0, 2]])[0])
     assert interval == approx(crossings(profile, 0, 0.5, 0.99), abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", [18, 36])
+def test_a_predicted_length_when_growth_may_be_a_straight_line(seed):
+    rng = np.random.default_rng([seed, 2])
+    n = rng.choice([15, 40, 150])
+    age = rng.integers(1, rng.integers(6, 15), n)
+    limit, k = 10 ** rng.uniform(1, 3), rng.uniform(0.15, 0.5)
+    y = rng.normal(
+        limit * (1 - np.exp(-k * (age + 0.5))), limit * rng.uniform(0.03, 0.1)
+    )
+
+    def length(limit, k, t0, age=4):
+        return limit * (1 - np.exp(-k * (age - t0)))  # loses its digits as k nears 0
+
+    fit = lk.mle(
+        lambda limit, k, t0, s: stats.norm.logpdf(y, length(limit, k, t0, age), s),
+        {"limit": y.max(), "k": 0.3, "t0": 0, "s": y.std()},
+        bounds=dict.fromkeys(["limit", "k", "s"], POSITIVE),
+    )
+    # Given k and the length at 4, the curve is a regression through the origin.
+    x = -np.expm1(-np.geomspace(1e-8, 3, 3000)[:, None] * (age - 4))
+    for end in fit.interval(length):
+        squares = ((y - end) ** 2).sum() - (x @ (y - end)) ** 2 / (x**2).sum(axis=1)
+        best = -n * stats.norm(0, np.sqrt(squares.min() / n)).entropy()
+        assert fit.loglik - best == approx(DROP, abs=0.005)
