@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import log_expit
 
-from likelier.bayes.importance import DEGENERATE, Proposal
+from likelier.bayes.importance import Proposal
 from likelier.bayes.mixture import Mixture
 from likelier.bayes.target import Target
 from likelier.bayes.weighted import TEMPERING, Sample, resample
@@ -21,16 +21,15 @@ from likelier.errors import Array
 HEAVY = 10  # a point with this many times the mean weight will hold up a chain
 PARTICLES = 400
 MOVES = 5  # of each particle, before the mixture that guides them is refitted
-SPREADING = 6  # rounds of moves, after which copies of one point have drifted apart
+ROUNDS, MORE_ROUNDS = 3, 2  # of moves, and for each gap found: one is a sign of more
+SHORTEST_STEP = 0.1  # as a share of a component's width
+FAVOUR = 3  # particles start where the weights, raised to this power, are heaviest
+FEW_HEAVIEST = 0.005  # but spread over at least this share of the sample
 GUIDE_COMPONENTS = 8  # as many as so few particles can place
 GUIDE_DF = 5  # heavy tails let an outlying particle take long steps
 VARIED = 0.3  # the least efficiency at which to resample particles; less leaves few
 FARTHEST = 10  # in SDs; a place further out counts for no more
 SEEN = 3  # a region that can expect this many proposals is missed one time in 20
-
-
-def has_heavy_weights(sample: Sample) -> bool:
-    return bool(sample.shares.max() * len(sample) > HEAVY)
 
 
 def cover_gap(
@@ -55,16 +54,6 @@ def cover_gap(
     return replace(proposal, gaps=(*proposal.gaps, gap)), effect
 
 
-def refitted_by_particles(
-    target: Target, proposal: Proposal, sample: Sample, rng: Generator
-) -> Proposal:
-    """When a few points have all the weight, let copies of them spread out first."""
-    count = PARTICLES + 60 * len(target.names)
-    z = sample.z[resample(sample.log_weights, count, DEGENERATE, rng)]
-    fitted = _resample_move(target, z, proposal.fitted, SPREADING, rng)
-    return replace(proposal, fitted=fitted)
-
-
 def _find_gap(
     target: Target, proposal: Proposal, sample: Sample, rng: Generator
 ) -> Mixture:
@@ -78,11 +67,11 @@ def _find_gap(
         far = np.minimum((standardised(z) ** 2).mean(axis=1), FARTHEST**2)
         return there.log_density + 2 * is_heavy + np.log1p(far)
 
-    heaviest = sample.z[resample(3 * sample.log_weights, PARTICLES // 2, 0.005, rng)]
+    heaviest = resample(FAVOUR * sample.log_weights, PARTICLES // 2, FEW_HEAVIEST, rng)
     typical = sample.z[np.unique(resample(sample.log_weights, len(sample), 0, rng))]
-    z = np.vstack([heaviest, typical[_outermost(typical, PARTICLES // 2)]])
+    z = np.vstack([sample.z[heaviest], typical[_outermost(typical, PARTICLES // 2)]])
     guide = replace(proposal.fitted, df=np.full_like(proposal.fitted.df, GUIDE_DF))
-    rounds = 3 + 2 * len(proposal.gaps)  # one gap is a sign that there are more
+    rounds = ROUNDS + MORE_ROUNDS * len(proposal.gaps)
     return _resample_move(where_heavy, z, guide, rounds, rng)
 
 
@@ -102,7 +91,7 @@ def _resample_move(
     for _ in range(rounds):
         weights, visited = logs - guide.log_density(z), []
         for _ in range(MOVES):
-            tried = guide.step_from(z, 10 ** rng.uniform(-1, 0, len(z)), rng)
+            tried = guide.step_from(z, SHORTEST_STEP ** rng.random(len(z)), rng)
             new_logs = log_density(tried)
             new_weights = new_logs - guide.log_density(tried)
             accept = new_weights + rng.exponential(size=len(z)) > weights

@@ -1,7 +1,8 @@
 """Bayes on a grid.
 
-Each mode gets a grid of its own. Where cliffs or thin curved ridges keep a grid from
-settling, importance sampling with Sobol points takes over.
+A posterior with one mode gets a grid that fits it. Where there are several modes, or
+cliffs or thin curved ridges keep a grid from settling, importance sampling with Sobol
+points takes over.
 """
 
 from collections.abc import Iterator, Mapping
@@ -10,17 +11,15 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import log_softmax
 
 from likelier.bayes import loo
-from likelier.bayes.importance import at_modes
 from likelier.bayes.lattice import Lattice
 from likelier.bayes.marginals import Distribution, marginals
-from likelier.bayes.modes import Mode, find_modes
+from likelier.bayes.modes import find_modes
 from likelier.bayes.posterior import Posterior
 from likelier.bayes.sobol import accurate_sample
 from likelier.bayes.target import Target, parameters_of
-from likelier.bayes.weighted import Sample
 from likelier.errors import Array, InferenceError
 from likelier.model.functions import Function
 from likelier.model.quantities import Quantity
@@ -30,8 +29,6 @@ MAX_PARAMETERS = 3
 ALONG_ONE_AXIS = (2_000, 60_000, 200_000)
 ALONG_ALL_AXES = (130_000, 400_000, 1_500_000)
 FOR_EVENTS = (130_000, 200_000, 200_000)  # and a probability, to get it to 0.0002
-GLANCING = 0.03  # an axis with a smaller share of a quantity's slope follows a contour
-SELDOM = 0.01  # it will still serve if it does so at only this share of the nodes
 
 
 def grid(
@@ -88,71 +85,31 @@ def grid(
 def _posterior(target: Target) -> Posterior:
     with target.session() as target:
         modes = find_modes(target, thorough=True)
-        shares = [partial(_share_of_mode, target, modes, i) for i in range(len(modes))]
-        lattices = [
-            Lattice.around(mode, share, target.scale, modes[0].log_mass)
-            for mode, share in zip(modes, shares, strict=True)
-        ]
-        nodes = [lattice.nodes() for lattice in lattices]
-        z, logs, log_mass = map(np.concatenate, zip(*nodes, strict=True))
-        sample = Sample(z, logs, log_mass + np.log(len(z)))
-        if not all(lattice.settled for lattice in lattices):
-            sample = accurate_sample(target, modes, sample)
-            return Posterior._of(target, sample, _posterior)
-        masses = softmax([logsumexp(log_mass) for _, _, log_mass in nodes])
-        return GridPosterior._of(target, sample, _posterior, lattices, masses)
-
-
-def _share_of_mode(target: Target, modes: list[Mode], i: int, z: Array) -> Array:
-    """Grids overlap, so each takes its own share of the density at every point."""
-    if len(modes) == 1:
-        return target(z)
-    return target(z) + log_softmax(at_modes(modes, df=4).log_components(z), axis=0)[i]
+        if len(modes) == 1 and (lattice := Lattice.around(modes[0], target)):
+            return GridPosterior._of(target, lattice.nodes(), _posterior, lattice)
+        return Posterior._of(target, accurate_sample(target, modes), _posterior)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class GridPosterior(Posterior):
-    """The points are the nodes of grids, so quantiles need more between them."""
+    """The points are the nodes of a grid, so quantiles need more between them."""
 
-    _lattices: list[Lattice]
-    _shares: Array
+    _lattice: Lattice
 
     @cached_property
     def _points(self) -> tuple[Array, Array]:
-        return self._between_nodes(FOR_EVENTS, None)
+        return self._lattice.between_nodes(
+            FOR_EVENTS[len(self._target.names) - 1], None
+        )
 
     def _marginals(self, quantity: Quantity) -> Iterator[tuple[int, Distribution]]:
-        axes = self._steepest(quantity)
+        natural, k = self._target.scale.natural, len(self._target.names)
+        axes = self._lattice.steepest_axes(lambda z: quantity(natural(z)))
         for axis in dict.fromkeys(axes):
             counts = ALONG_ALL_AXES if axis is None else ALONG_ONE_AXIS
-            z, shares = self._between_nodes(counts, axis)
-            x = self._target.scale.natural(z)
+            z, shares = self._lattice.between_nodes(counts[k - 1], axis)
             columns = np.flatnonzero(np.equal(axes, axis))
-            yield from marginals(quantity, columns, x, shares)
-
-    def _steepest(self, quantity: Quantity) -> list[Any]:
-        """The axis along which each number steadily rises or falls, or else None."""
-        natural = self._target.scale.natural
-        slopes = np.hstack(
-            [each.slopes(lambda z: quantity(natural(z))) for each in self._lattices]
-        )
-        with np.errstate(all="ignore"):
-            shares = np.nan_to_num(slopes / abs(slopes).sum(axis=0))
-        overall = shares.mean(axis=1, keepdims=True)
-        steady = (shares * overall < GLANCING).mean(axis=1) < SELDOM
-        axes = abs(overall[:, 0]).argmax(axis=0).tolist()
-        return [axis if steady[axis, i] else None for i, axis in enumerate(axes)]
-
-    def _between_nodes(
-        self, counts: tuple[int, ...], axis: int | None
-    ) -> tuple[Array, Array]:
-        count, places, shares = counts[len(self._target.names) - 1], [], []
-        for lattice, share in zip(self._lattices, self._shares, strict=True):
-            # A light mode gets more than its share, since an interval may end in it.
-            z, within = lattice.between_nodes(int(count * share**0.3) + 1, axis)
-            places.append(z)
-            shares.append(share * within)
-        return np.vstack(places), np.concatenate(shares)
+            yield from marginals(quantity, columns, natural(z), shares)
 
     def _for_loo(self) -> tuple[Array, loo.Estimator]:
         logs = log_softmax(self._sample.log_weights)

@@ -20,14 +20,17 @@ from likelier.bayes.mixture import Mixture, cholesky
 from likelier.bayes.modes import Mode
 from likelier.bayes.target import Target
 from likelier.bayes.weighted import Sample, resample
+from likelier.errors import Array
 
-DEFENSIVE = 0.015  # the share of proposals from each of two very heavy-tailed parts
+DF, MORE_DF = 15, 3  # and for each parameter: heavy tails waste more in more dimensions
+DEFENSIVE = 0.015  # the share of proposals from one broad Cauchy distribution
+BROAD = 1.5  # its scale, in SDs of the rest
 ONE_LONG_TAIL = 0.05  # the share from components that are wide in one parameter
-LONG = 4  # how many times as wide
+LONG, LONG_DF = 4, 20  # how many times as wide; that leaves no need of heavy tails
 FOR_GAPS = 0.3  # the share for a region that the rest neglect
-NEARLY_NORMAL = 0.5  # the efficiency of a normal approximation that earns this name
-PILOT = 50  # points for each parameter, to correct such an approximation
+PILOT = 50  # points for each parameter, to correct a normal approximation
 WIDER = 1.1  # than it: a skewed posterior is wider than its peak suggests
+NEARLY_NORMAL = 0.5  # the efficiency of an approximation that earns this name
 MAX_FITTED = 6000  # points that EM is given; more would only slow it
 MIN_FITTED = 200  # effective points; degenerate weights worth fewer are tempered
 DEGENERATE = 0.02  # below this efficiency, weights are too uneven to learn from
@@ -38,54 +41,49 @@ class Proposal:
     """A mixture fitted to the posterior, and more for any gaps found in that one.
 
     Attributes:
-        long_tailed: Parameters that get a component of their own. Near its bound a
+        long_tailed: Which parameters get a component of their own. Near its bound a
             parameter often stops mattering, which gives it a long tail in `z`.
     """
 
-    modes: list[Mode]
     fitted: Mixture
-    long_tailed: list[int]
+    long_tailed: Array
     gaps: tuple[Mixture, ...] = ()
 
     @classmethod
-    def at(cls, modes: list[Mode], long_tailed: list[int]) -> Self:
-        # Heavy tails waste more proposals in more dimensions.
-        return cls(modes, at_modes(modes, df=12 + 3 * len(modes[0].z)), long_tailed)
+    def at(cls, modes: list[Mode], long_tailed: Array) -> Self:
+        """A t distribution on each mode."""
+        df = DF + MORE_DF * len(long_tailed)
+        shares = softmax([mode.log_mass for mode in modes])
+        parts = [Mixture.single(mode.z, mode.axes, df) for mode in modes]
+        return cls(Mixture.blend(list(zip(shares, parts, strict=True))), long_tailed)
 
     @cached_property
     def mixture(self) -> Mixture:
         """All of it, with defensive components (Hesterberg 1995) to cap weights."""
         centre, cov = self.fitted.moments()
-        long_tails = [
-            Mixture.single(centre, cholesky(cov * LONG ** np.diag(2 * axis)), df=20)
-            for axis in np.eye(len(centre))[self.long_tailed]
-        ]
-        return Mixture.blend(
-            [
-                (1, self.fitted),
-                (DEFENSIVE, Mixture.single(centre, 1.5 * cholesky(cov), df=1)),
-                (DEFENSIVE, at_modes(self.modes, df=2)),
-                *((ONE_LONG_TAIL / len(long_tails), each) for each in long_tails),
-                *((FOR_GAPS / len(self.gaps) ** 0.5, each) for each in self.gaps),
-            ]
-        )
+        broad = Mixture.single(centre, BROAD * cholesky(cov), df=1)
+        parts = [(1.0, self.fitted), (DEFENSIVE, broad)]
+        for axis in np.eye(len(centre))[self.long_tailed]:
+            axes = cholesky(cov * LONG ** np.diag(2 * axis))
+            share = ONE_LONG_TAIL / self.long_tailed.sum()
+            parts.append((share, Mixture.single(centre, axes, LONG_DF)))
+        parts += [(FOR_GAPS / np.sqrt(len(self.gaps)), gap) for gap in self.gaps]
+        return Mixture.blend(parts)
 
     def if_nearly_normal(self, target: Target, rng: Generator) -> Self | None:
         """Correct a lone mode's mean and covariance, if that is all that it needs."""
-        if len(self.modes) > 1:
-            return None
+        k, centre, axes = len(target.names), self.fitted.centres[0], self.fitted.axes[0]
         # Noise whose own mean and covariance are exact makes a small pilot precise.
-        k, (mode,) = len(target.names), self.modes
         noise = rng.standard_normal((PILOT * (k + 1), k))
         noise = np.linalg.qr(noise - noise.mean(axis=0)).Q * np.sqrt(len(noise))
-        z = mode.z + WIDER * noise @ mode.axes.T
-        logs = target(z)
+        logs = target(z := centre + WIDER * noise @ axes.T)
         pilot = Sample(z, logs, logs + (noise**2).sum(axis=1) / 2)
-        if pilot.efficiency < NEARLY_NORMAL:
+        if len(self.fitted.shares) > 1 or pilot.efficiency < NEARLY_NORMAL:
             return None
         mean = pilot.shares @ z
         axes = cholesky(pilot.shares * (z - mean).T @ (z - mean))
-        return replace(self, fitted=Mixture.single(mean, axes, df=30 + 6 * k))
+        # Its tails need only be half as heavy.
+        return replace(self, fitted=Mixture.single(mean, axes, 2 * self.fitted.df[0]))
 
     def refitted(self, sample: Sample, most: int, rng: Generator) -> Self:
         """Fitted to a weighted sample, with at `most` that many components."""
@@ -96,9 +94,3 @@ class Proposal:
         counts = copies * copies.sum() / (copies @ copies)  # copies add no information
         fitted = self.fitted.refined(sample.z[rows], counts, most, rng)
         return replace(self, fitted=fitted)
-
-
-def at_modes(modes: list[Mode], df: float) -> Mixture:
-    shares = softmax([mode.log_mass for mode in modes])
-    components = [Mixture.single(mode.z, mode.axes, df) for mode in modes]
-    return Mixture.blend(list(zip(shares, components, strict=True)))

@@ -1,4 +1,4 @@
-"""A grid around one mode, which widens and refines itself until it is good enough.
+"""A grid around a lone mode, which widens and refines itself until it is good enough.
 
 Its nodes are evenly spaced in coordinates `u`. These are sheared to follow the
 mode's own axes, and stretched by a sinh so that cells grow in the tails. Near the
@@ -8,12 +8,13 @@ error falls exponentially for a smooth density (Trefethen and Weideman 2014).
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.ndimage import correlate1d, map_coordinates, maximum_filter
 
 from likelier.bayes.modes import Mode
+from likelier.bayes.target import Target
 from likelier.bayes.weighted import Sample
 from likelier.errors import Array
 from likelier.model.scales import Scale
@@ -26,6 +27,11 @@ DEEPEST = 45  # tails that still matter at e^-45 of the top are too heavy for an
 CLIFF = 5  # a cliff matters if its brink is within e^-5 of the top
 CENTRAL = 8  # nodes within e^-8 of the top cover any usual interval
 SLOPES = 500  # nodes that are enough to show whether a quantity ever turns back
+GLANCING = 0.03  # an axis with a smaller share of a quantity's slope follows a contour
+SELDOM = 0.01  # it will still serve if it does so at only this share of the nodes
+TAIL = 40  # in squared SDs; beyond this, the further out a bump is, the more it costs
+MAX_EMPHASIS = 1e6  # further still, only a tail too heavy for an SD would gain
+NEARLY_AS_ROUGH = 1 / 8  # as the roughest axis; smoother ones wait, to save nodes
 SIXTH_DIFFERENCE = (1, -6, 15, -20, 15, -6, 1)  # nearly 0 along a smooth curve
 # Each of these is for one, two and three parameters.
 FIRST_NODES = (129, 29, 21)  # along each axis
@@ -38,28 +44,24 @@ KRONECKER = ((), (0.618034,), (0.754878, 0.569840), (0.819173, 0.671044, 0.54970
 
 @dataclass(frozen=True)
 class Lattice:
-    """One mode's grid.
+    """A grid of log densities.
 
     Attributes:
         corner: The value of `u` at the first node.
         spacing: The step in `u` along each axis.
         logs: The log density, per unit of `u`, at each node; `nan` if not evaluated.
-        settled: False if no grid of a reasonable size is good enough.
     """
 
     mode: Mode
     corner: Array
     spacing: Array
     logs: Array
-    settled: bool = False
 
     @classmethod
-    def around(
-        cls, mode: Mode, log_density: Callable[[Array], Array], scale: Scale, top: float
-    ) -> Self:
+    def around(cls, mode: Mode, target: Target) -> Self | None:
         """Grow a grid: widen it while its sides matter, then refine it until smooth.
 
-        What is negligible is judged against the best mode's `top`.
+        Gives None if no grid of a reasonable size is good enough.
         """
         k, nodes = len(mode.z), FIRST_NODES[len(mode.z) - 1]
         corner = np.full(k, -FIRST_REACH)
@@ -68,9 +70,8 @@ class Lattice:
         from_centre = np.linalg.norm(np.indices([nodes] * k) - nodes // 2, axis=0)
         wanted = from_centre < nodes / 2
         while grid.logs.size < MAX_NODES[k - 1]:
-            grid = grid._evaluated(wanted, log_density)
-            emphasis, top = grid._emphasis(scale), max(top, np.nanmax(grid.logs))
-            depth = top - grid.logs
+            grid = grid._evaluated(wanted, target)
+            emphasis, depth = grid._emphasis(target.scale), grid._depth
             matters = (depth < NEGLIGIBLE + np.log(emphasis)) & (depth < DEEPEST)
             if k > 1 and (depth[_beside(grid.logs == -np.inf)] < CLIFF).any():
                 break  # only along one axis can we afford to close in on a cliff
@@ -78,39 +79,45 @@ class Lattice:
                 margins = faces * np.ceil(WIDENING / grid.spacing[:, None]).astype(int)
                 grid, matters = grid._widened(margins), np.pad(matters, margins)
             elif not (_beside(matters, MARGIN[k - 1]) & np.isnan(grid.logs)).any():
-                if not (rough := grid._rough_axes(top, emphasis)).any():
-                    return replace(grid, settled=True)
+                if not (rough := grid._rough_axes(emphasis)).any():
+                    return grid
                 grid, matters = grid._refined(rough), _spaced_out(matters, rough, False)
             wanted = _beside(matters, MARGIN[k - 1]) & np.isnan(grid.logs)
-        return grid
+        return None
 
     def z_at(self, index: Array) -> Array:
         """Points on the free scale, from rows of whole or fractional indices."""
         u = self.corner + index * self.spacing
         return self.mode.z + STRETCH * np.sinh(u / STRETCH) @ self.mode.axes.T
 
-    def nodes(self) -> tuple[Array, Array, Array]:
-        """The possible nodes' places, their log densities, and the log mass of each."""
+    def nodes(self) -> Sample:
+        """The nodes that are possible, each weighted by the mass of its cell."""
         possible = self.logs > -np.inf
         index, logs = np.argwhere(possible), self.logs[possible]
-        log_mass = logs + np.log(self.spacing).sum()
-        return self.z_at(index), logs - self._log_jacobian(index), log_mass
+        log_weights = logs + np.log(len(logs) * self.spacing.prod())
+        return Sample(self.z_at(index), logs - self._log_jacobian(index), log_weights)
 
-    def slopes(self, quantity: Callable[[Array], Array]) -> Array:
-        """A quantity's change along each axis, shaped (axis, node, number)."""
-        central = np.argwhere(self.logs > np.nanmax(self.logs) - CENTRAL)
+    def steepest_axes(self, quantity: Callable[[Array], Array]) -> list[Any]:
+        """The axis along which each number steadily rises or falls, or else None."""
+        central = np.argwhere(self._depth < CENTRAL)
         central = central[:: len(central) // SLOPES + 1]
-        here = quantity(self.z_at(central))
-        steps = np.eye(self.logs.ndim)
-        return np.array([quantity(self.z_at(central + step)) - here for step in steps])
+        ahead = [quantity(self.z_at(central + step)) for step in np.eye(self.logs.ndim)]
+        slopes = np.array(ahead) - quantity(self.z_at(central))
+        with np.errstate(all="ignore"):
+            shares = np.nan_to_num(slopes / abs(slopes).sum(axis=0))
+        overall = shares.mean(axis=1, keepdims=True)
+        steady = (shares * overall < GLANCING).mean(axis=1) < SELDOM
+        axes = abs(overall[:, 0]).argmax(axis=0).tolist()
+        return [axis if steady[axis, i] else None for i, axis in enumerate(axes)]
 
     def between_nodes(self, count: int, axis: int | None) -> tuple[Array, Array]:
         """About `count` points, and weights that sum to 1.
 
         Nodes are enough for averages. Quantiles need finer steps, and a cubic
-        spline supplies them: along one axis if that will do, or else along all.
+        spline supplies them: along one axis if that will do, or else along all, at
+        the points of a Kronecker sequence.
         """
-        k, root = self.logs.ndim, self._root(np.nanmax(self.logs))
+        k, root = self.logs.ndim, self._root
         order = np.roll(np.arange(k), -1 - (axis or 0))  # that axis goes last
         used = (root > np.exp(-NEGLIGIBLE / 2)) & ~_beside(self.logs == -np.inf)
         root, used = root.transpose(order), used.transpose(order)
@@ -131,32 +138,37 @@ class Lattice:
         weights = fine**2 / sharing
         return self.z_at(index[:, order.argsort()]), weights / weights.sum()
 
-    def _root(self, top: float) -> Array:
+    @property
+    def _depth(self) -> Array:
+        return np.nanmax(self.logs) - self.logs
+
+    @property
+    def _root(self) -> Array:
         """The square root of the density, which is smoother than the density itself."""
-        return np.fmax(np.exp((self.logs - top) / 2), 0)
+        return np.fmax(np.exp(-self._depth / 2), 0)
 
     def _log_jacobian(self, index: Array) -> Array:
         u = self.corner + index * self.spacing
         return np.log(np.cosh(u / STRETCH) * self.mode.axes.diagonal()).sum(axis=1)
 
-    def _evaluated(self, wanted: Array, log_density: Callable[[Array], Array]) -> Self:
+    def _evaluated(self, wanted: Array, target: Target) -> Self:
         index, logs = np.argwhere(wanted), self.logs.copy()
-        logs[wanted] = log_density(self.z_at(index)) + self._log_jacobian(index)
+        logs[wanted] = target(self.z_at(index)) + self._log_jacobian(index)
         return replace(self, logs=logs)
 
     def _emphasis(self, scale: Scale) -> Array:
         """1 + each node's squared distance in SDs: an SD can rest on a faint tail."""
-        sample, emphasis = Sample(*self.nodes()), np.ones(self.logs.shape)
+        sample, emphasis = self.nodes(), np.ones(self.logs.shape)
         emphasis[self.logs > -np.inf] += sample.sds_away(scale) ** 2
         return emphasis
 
-    def _rough_axes(self, top: float, emphasis: Array) -> Array:
+    def _rough_axes(self, emphasis: Array) -> Array:
         """The axes along which a spline could not yet be trusted."""
-        k, root = self.logs.ndim, self._root(top)
-        stakes = root * root.max() ** 2 / (root**2).sum() * (emphasis / 40).clip(1, 1e6)
+        k, root = self.logs.ndim, self._root
+        stakes = root / (root**2).sum() * (emphasis / TAIL).clip(1, MAX_EMPHASIS)
         bumps = (correlate1d(root, SIXTH_DIFFERENCE, axis) for axis in range(k))
         roughness = np.array([(abs(each) * stakes).sum() for each in bumps])
-        return roughness > max(SMOOTH[k - 1], roughness.max() / 8)
+        return roughness > max(SMOOTH[k - 1], roughness.max() * NEARLY_AS_ROUGH)
 
     def _widened(self, margins: Array) -> Self:
         logs = np.pad(self.logs, margins, constant_values=np.nan)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from likelier.bayes.target import MAX_TABLE, Target
 from likelier.errors import Array, InferenceError
@@ -14,9 +14,16 @@ from likelier.model.quantities import Quantity
 from likelier.results import rounded
 
 UNDEFINED = 1e-6  # a quantity may fail over this share, which no quantile would show
+# The shortest interval is sought on a logit: the share of the rest that is below it.
+LOGITS = np.linspace(-12, 12, 481)  # first everywhere
+SHIFTS = np.linspace(-0.8, 0.8, 1601)  # then as far around as a quartic can follow
+COARSE = 50  # of those shifts apart, errors in the width are independent
 PLOT_POINTS = 300
 UNPLOTTED = 0.002  # the share of each tail that a plot need not show
 LONGEST_TAIL = 8  # in interquartile ranges; more would squeeze the peak flat
+MARGIN, WIDE_MARGIN = 0.1, 0.6  # in posterior widths; a lone panel has more room
+FURTHEST = 4  # in the same widths: how far aside another curve may be shown
+VISIBLE = 4  # a curve that is e^-4 below its peak has all but reached the axis
 
 
 @dataclass(frozen=True)
@@ -50,13 +57,14 @@ class Distribution:
             below = (1 - level) * expit(logit)
             return self.quantile([below, below + level])
 
-        logits, shifts = np.linspace(-12, 12, 481), np.linspace(-0.8, 0.8, 1601)
-        nearby = logits[np.ptp(ends(logits), axis=0).argmin()] + shifts
+        nearby = LOGITS[np.ptp(ends(LOGITS), axis=0).argmin()] + SHIFTS
         widths = np.ptp(ends(nearby), axis=0)
         # The width changes so little near its minimum that it must be smoothed, unless
         # the minimum is a corner that stands clear of the noise.
-        best = np.polyval(np.polyfit(shifts, widths, 4), shifts).argmin()
-        noise = np.median(abs(np.diff(widths[::50], 4))) + 5 * UNDEFINED * widths.min()
+        best = np.polyval(np.polyfit(SHIFTS, widths, 4), SHIFTS).argmin()
+        noise = (
+            np.median(abs(np.diff(widths[::COARSE], 4))) + 5 * UNDEFINED * widths.min()
+        )
         if widths[best] > widths.min() + 2 * noise:
             best = widths.argmin()
         inner = ends(nearby[best])
@@ -81,36 +89,33 @@ def marginals(
 
 def curves(posterior: Distribution, target: Target, name: str) -> tuple[Array, ...]:
     """Values of one parameter, with its prior, scaled likelihood and posterior."""
-    prior, alone = target.priors.each[name], len(target.names) == 1
+    prior, alone = target.priors[name], len(target.names) == 1
 
     def loglik(x: Array) -> Array:
         return target.loglik(target.scale.free(x[:, None]))
 
     low, lower, upper, high = posterior.quantile([UNPLOTTED, 0.25, 0.75, 1 - UNPLOTTED])
-    spread = upper - lower
-    low = max(low, lower - LONGEST_TAIL * spread)
-    high = min(high, upper + LONGEST_TAIL * spread)
+    low = max(low, lower - LONGEST_TAIL * (upper - lower))
+    high = min(high, upper + LONGEST_TAIL * (upper - lower))
     # Show the posterior, and any other curve that peaks a little to one side of it.
-    margin = (0.6 if alone else 0.1) * (high - low)
-    shown = [low - margin, high + margin]
-    left, right = np.clip([5 * low - 4 * high, 5 * high - 4 * low], *prior.support())
-    x = np.linspace(left, right, PLOT_POINTS)[1:-1]
-    for logs in [prior.logpdf(x), *([loglik(x)] if alone else [])]:
-        aside = logs.max() > np.interp((low + high) / 2, x, logs) + 2
+    middle, width = (low + high) / 2, high - low
+    ends = np.clip([low - FURTHEST * width, high + FURTHEST * width], *prior.support())
+    x = np.linspace(ends[0], ends[1], PLOT_POINTS)
+    shown = abs(x - middle) < width * (0.5 + (WIDE_MARGIN if alone else MARGIN))
+    for logs in [prior.logpdf(x), loglik(x)] if alone else []:
+        aside = logs.max() > np.interp(middle, x, logs) + VISIBLE / 2
         if aside and 0 < logs.argmax() < len(x) - 1:
-            shown += x[logs > logs.max() - 4].tolist()
+            shown |= logs > logs.max() - VISIBLE
 
-    edges = np.linspace(max(min(shown), left), min(max(shown), right), PLOT_POINTS + 1)
+    edges = np.linspace(x[shown].min(), x[shown].max(), PLOT_POINTS + 1)
     x, step = (edges[1:] + edges[:-1]) / 2, edges[1] - edges[0]
     shares = np.diff(np.interp(edges, posterior.values, posterior.below))
     if alone:
-        logs = loglik(x)
-        likelihood = np.exp(logs - logs.max())
-        density = np.exp(logs + prior.logpdf(x) - np.max(logs + prior.logpdf(x)))
-        density *= shares.sum() / density.sum() / step
+        likelihood = softmax(logs := loglik(x))
+        density = softmax(logs + prior.logpdf(x)) * shares.sum() / step
     else:
         # A kernel density estimate, whose bandwidth shrinks as the fifth root of n.
-        bandwidth = 0.5 * spread * len(posterior.values) ** -0.2
+        bandwidth = (upper - lower) / 2 * len(posterior.values) ** (-1 / 5)
         density = gaussian_filter1d(shares / step, bandwidth / step)
         # Dividing by the prior magnifies noise, so keep to where the posterior is.
         likelihood = np.where((x > low) & (x < high), density / prior.pdf(x), np.nan)

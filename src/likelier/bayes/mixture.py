@@ -17,6 +17,7 @@ from likelier.errors import Array
 CACHE = 120_000  # numbers that stay in the processor's cache together
 EM_STEPS = 4  # in each refinement; the next one carries on
 IDLE = 2  # a component that claims no more points than this is dropped
+SUPPORT = 10  # a component needs k + this many points for each of k parameters
 APART = 0.6  # SDs by which each half of a divided component moves from its centre
 SLIGHT_SKEW = 0.2  # below this, the direction of parting is left to chance
 RIDGE = 1e-12  # added to variances, as a share, so that rounding leaves them positive
@@ -109,7 +110,7 @@ class Mixture:
         claims = softmax(self.log_components(z), axis=0) * counts
         totals = claims.sum(axis=1)
         kept = np.argsort(-totals)[: max((totals > IDLE).sum(), 1)]
-        most = min(most, int(counts.sum() / (k * (k + 10))))  # each needs this many
+        most = min(most, int(counts.sum() / (k * (k + SUPPORT))))
         halved, shifts = kept[: max(most - len(kept), 0)], np.zeros(self.centres.shape)
         for i in halved:
             # The halves part the way that the points are skewed, if they are.

@@ -2,7 +2,8 @@
 
 Maximising from every start would be slow. The hill-valley test (Ursem 1999) sets
 most of them aside: if the straight path from a start to a known mode never dips
-below both its ends, the two are taken to be on the same hill.
+below both its ends, the two are taken to be on the same hill. The rest take a few
+Newton steps together and are tested again. Only those still left are maximised.
 """
 
 from dataclasses import dataclass
@@ -17,11 +18,18 @@ from likelier.search.optimise import NEGLIGIBLE, maximise
 VALLEY = 0.01  # in log density; a shallower dip may be rounding error
 FAINT = 16  # a mode with e^-16 of the best one's mass cannot change an answer
 MAX_MODES = 60
-UPHILL_STEPS = 3  # before a start is tested again; more set no more starts aside
+UPHILL_STEPS = 3  # for all the starts at once, before they are tested again
+UPHILL_ROUNDS = 4  # of such steps; any start that is left is then maximised alone
+PROBE = 0.1  # in SDs: the step of a finite difference
+LONGEST_STEP = 0.5  # in prior SDs; short steps keep a start in a narrow peak's basin
+ALONG_STEP = np.array([0, 0.2, 1, 3])  # multiples of a step, of which the best is taken
+FEW_PARAMETERS = 3  # with no more than this, every start is worth testing
 PATIENCE = 3  # starts in a row that may find nothing new
 # The first notices the side of a narrow peak. Round numbers would fall on repeats.
 ALONG_PATH = np.array([0.0217, 0.2929, 0.7071])
 NEARBY = 15  # SDs around the first mode, in which a thorough search looks closely
+LOGS_BEYOND = np.arange(1, 9)  # data may put a peak this far outside a prior, as a log
+RANGES_BEYOND = 3**LOGS_BEYOND / 60  # or else in ranges of the prior, from 0.05 to 100
 SPARE_TERMS = 100_000  # spent on looking further; a few milliseconds' work
 LEAST_COST = 16  # an evaluation takes as long as this many terms, however few it has
 FEW_STARTS = 12  # to test, where each is costly
@@ -35,6 +43,7 @@ class Mode:
     z: Array
     log_density: float
     axes: Array
+    is_flat: bool = False
 
     @property
     def log_mass(self) -> float:
@@ -77,7 +86,9 @@ def find_modes(target: Target, thorough: bool = False) -> list[Mode]:
                 "prior, and put a mixture's parts in order, as in mu2 = mu1 + gap "
                 "with a positive gap. A very thin, winding ridge can look the same."
             )
-        failures, starts = 0, np.vstack([_swapped(target, mode), starts])
+        # A thin curved ridge has any number of flat places, which are no new peaks.
+        failures = failures + 1 if mode.is_flat else 0
+        starts = np.vstack([_swapped(target, mode), starts])
         starts = starts if alone else _on_other_hills(target, starts, modes)
     return modes
 
@@ -95,13 +106,14 @@ def _mode_near(objective: Objective, z: Array) -> Mode:
         return Mode(z, objective.at(z), objective.axes_at(z))
     axes = peak.axes if peak.status == "regular" else objective.axes_at(peak.z)
     triangle = np.linalg.qr(axes.T).R.T
-    return Mode(peak.z, peak.value, triangle * np.sign(triangle.diagonal()))
+    axes = triangle * np.sign(triangle.diagonal())
+    return Mode(peak.z, peak.value, axes, peak.status == "flat")
 
 
 def _scan(target: Target, count: int) -> Array:
     """With one parameter, we can afford to look between the starts, and beyond."""
-    z, rungs = np.unique(target.starts), np.arange(1, 9)
-    beyond = rungs if target.scale.bounded[0] else np.ptp(z) * 3**rungs / 60
+    z = np.unique(target.starts)
+    beyond = LOGS_BEYOND if target.scale.bounded[0] else np.ptp(z) * RANGES_BEYOND
     knots = np.concatenate([z[0] - beyond[::-1], z, z[-1] + beyond])
     between = max(count // len(knots), 2)
     steps = np.arange((len(knots) - 1) * between + 1) / between
@@ -126,31 +138,38 @@ def _promising_starts(
     """Starts that may lead to another mode, given `spare` evaluations or so."""
     z, k = target.starts, len(mode.z)
     nearby = np.random.default_rng(0).uniform(-NEARBY, NEARBY, (spare * thorough, k))
-    best = order[1:] if spare and k <= 3 else order[1:FEW_STARTS]
+    best = order[1:] if spare and k <= FEW_PARAMETERS else order[1:FEW_STARTS]
     tested = np.vstack([z[best], mode.z + nearby @ mode.axes.T, _swapped(target, mode)])
-    # Far from any peak a path can rise all the way, so some starts skip the first test.
-    untested = z[: 1 + spare // (2 * max(k, 3) ** 3)]
+    # Far from any peak a path can rise all the way, so some starts skip the first test:
+    # as many as we can afford, at about 2k³ evaluations each.
+    untested = z[: 1 + spare // (2 * max(k, FEW_PARAMETERS) ** 3)]
     z = np.vstack([untested, _on_other_hills(target, tested, [mode])])
-    for _ in range(UPHILL_STEPS):
-        z = _uphill(target, z, mode)
-    return _on_other_hills(target, z, [mode])
+    for _ in range(UPHILL_ROUNDS):
+        for _ in range(UPHILL_STEPS if len(z) else 0):
+            z = _uphill(target, z, sd=np.linalg.norm(mode.axes, axis=1))
+        z = _on_other_hills(target, z, [mode])
+    return z
 
 
-def _uphill(target: Target, z: Array, mode: Mode) -> Array:
-    """Take a Newton step from every row at once, ignoring mixed derivatives.
-
-    The rows come back in order, highest first.
-    """
-    k, probes = len(mode.z), mode.axes.T / 10
-    around = z + np.vstack([np.zeros(k), probes, -probes])[:, None]
-    logs = target(np.vstack(around)).reshape(2 * k + 1, -1)
-    here, ahead, behind = logs[0], logs[1 : k + 1], logs[k + 1 :]
-    steps = np.nan_to_num((ahead - behind) / abs(ahead + behind - 2 * here) / 2)
-    # Short steps keep a start inside the basin of a narrow peak.
-    longest = 0.5 / abs(probes / np.std(target.starts, axis=0)).max(axis=1)
-    steps = steps.T.clip(-longest, longest) @ probes
-    tried = z + np.array([0, 0.2, 1, 3])[:, None, None] * steps
-    logs = np.vstack([here, target(np.vstack(tried[1:])).reshape(3, -1)])
+def _uphill(target: Target, z: Array, sd: Array) -> Array:
+    """One Newton step from every row at once. The rows come back highest first."""
+    k, probes = len(sd), np.diag(PROBE * sd)
+    i, j = np.tril_indices(k)
+    around = z + np.vstack([np.zeros(k), probes, probes[i] + probes[j]])[:, None]
+    logs = target(np.vstack(around)).reshape(-1, len(z))
+    here, ahead, both = np.split(logs, [1, k + 1])
+    hessians = np.zeros((len(z), k, k))
+    hessians[:, i, j] = (both - ahead[i] - ahead[j] + here).T
+    hessians[~np.isfinite(hessians)] = 0
+    slopes = (ahead - here).T - hessians.diagonal(0, 1, 2) / 2
+    curvatures, turns = np.linalg.eigh(hessians)
+    # Taking each curvature as a downward one makes every step lead uphill.
+    lengths = np.nan_to_num((slopes[:, None] @ turns)[:, 0] / abs(curvatures))
+    directions = turns.mT @ probes
+    longest = LONGEST_STEP / abs(directions / target.starts.std(axis=0)).max(axis=2)
+    steps = (lengths.clip(-longest, longest)[:, None] @ directions)[:, 0]
+    tried = z + ALONG_STEP[:, None, None] * steps
+    logs = target(np.vstack(tried)).reshape(-1, len(z))
     return tried[logs.argmax(axis=0), range(len(z))][np.argsort(-logs.max(axis=0))]
 
 

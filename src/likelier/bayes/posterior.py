@@ -103,7 +103,7 @@ class Posterior(Tabular):
         check_choice("method", method, ["central", "shortest"])
         quantity = self._quantity(of)
         names = self._likelihood.parameters.select(of) if isinstance(of, str) else []
-        supports = dict(enumerate(map(self._target.priors.supports.get, names)))
+        supports = dict(enumerate(map(self._target.supports.get, names)))
         ends = np.empty((2, np.size(quantity.example)))
         for i, marginal in self._marginals(quantity):
             if method == "central":
@@ -252,7 +252,7 @@ class Posterior(Tabular):
             spread = np.fmax(np.fmin(sd, (high - low) / 2), sd / 100)
             cells = [rounded(value, spread) for value in (mean, sd, low, high)]
             # A long upper tail must not round a positive lower end away.
-            is_positive = self._target.priors.supports[name][0] >= 0
+            is_positive = self._target.supports[name][0] >= 0
             if is_positive and low < spread / 10:
                 cells[2] = rounded(low, low)
             rows.append([name, *cells])

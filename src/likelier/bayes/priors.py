@@ -1,12 +1,11 @@
-"""Priors: helpers that build them, and the joint prior of all the parameters."""
+"""Priors: helpers that build them, and checks on those that the reader gives."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
-from likelier.errors import Array, InferenceError, check_number
+from likelier.errors import InferenceError, check_number
 
 DISCRETE = {"rv_discrete_frozen", "rv_discrete", "DiscreteDistribution"}
 CONTINUOUS = {
@@ -66,41 +65,6 @@ def beta_prior(*, mean: float, sd: float) -> Any:
     return stats.beta(mean * total, (1 - mean) * total)
 
 
-class Priors:
-    """Independent priors, one for each column of a table of values.
-
-    Attributes:
-        each: The SciPy distributions, by the name of their element.
-        supports: The range of each.
-    """
-
-    def __init__(self, each: Mapping[str, Any]):
-        self.each = dict(each)
-        self.supports = {name: _support(name, prior) for name, prior in each.items()}
-        # A call to SciPy has a large fixed cost, so each family gets just one.
-        families: dict[Any, list[int]] = {}
-        for i, prior in enumerate(priors := list(each.values())):
-            families.setdefault(_family(prior), []).append(i)
-        self._calls = [
-            (columns, *_together([priors[i] for i in columns]))
-            for columns in families.values()
-        ]
-
-    def logpdf(self, x: Array) -> Array:
-        return self._apply("logpdf", x)
-
-    def quantile(self, probabilities: Array) -> Array:
-        return self._apply("ppf", probabilities)
-
-    def _apply(self, method: str, table: Array) -> Array:
-        result = np.empty(table.shape)
-        for columns, family, args, keywords in self._calls:
-            # SciPy's newer distributions call the quantile function `icdf`.
-            function = getattr(family, method, None) or family.icdf
-            result[:, columns] = function(table[:, columns], *args, **keywords)
-        return result
-
-
 def split(prior: Any) -> Any:
     """A distribution with array arguments, as a list of plain ones."""
     if not hasattr(prior, "dist") or not hasattr(prior, "kwds"):
@@ -115,26 +79,7 @@ def split(prior: Any) -> Any:
     ]
 
 
-def _family(prior: Any) -> Any:
-    family: Any = getattr(prior, "dist", None)
-    name = getattr(family, "name", "")
-    if type(family) is type(getattr(stats, name, 0)):
-        return name, len(prior.args), *prior.kwds
-    return id(prior)
-
-
-def _together(priors: list[Any]) -> tuple[Any, Any, dict[str, Any]]:
-    """The family of some priors, and their arguments as arrays."""
-    first = priors[0]
-    if all(prior is first for prior in priors):
-        return first, (), {}
-    keywords = {
-        key: np.array([each.kwds[key] for each in priors]) for key in first.kwds
-    }
-    return first.dist, np.transpose([each.args for each in priors]), keywords
-
-
-def _support(name: str, prior: Any) -> tuple[float, float]:
+def support(name: str, prior: Any) -> tuple[float, float]:
     """The range of a prior, once it is known to be one continuous distribution."""
     kinds = {kind.__name__ for kind in type(prior).__mro__}
     if kinds & DISCRETE:

@@ -18,11 +18,11 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.random import Generator
+from numpy.random import Generator, default_rng
 
 from likelier.bayes import diagnostics, loo
-from likelier.bayes.gaps import cover_gap, has_heavy_weights, refitted_by_particles
-from likelier.bayes.importance import DEGENERATE, Proposal
+from likelier.bayes.gaps import HEAVY, cover_gap
+from likelier.bayes.importance import Proposal
 from likelier.bayes.mixture import Mixture
 from likelier.bayes.modes import find_modes
 from likelier.bayes.posterior import Posterior
@@ -38,13 +38,16 @@ MAX_PARAMETERS = 30
 INTEGRAL_ACCURACY = 0.01  # in log density; it moves a mean by less than its MCSE
 MAX_ESS = 200_000
 MAX_DRAWS = 500_000
+DRAWS_PER_ESS = 20  # allowed instead, if that comes to more
 MAX_RHAT = 1.01
 CHAINS = 4
 ROUNDS = 16  # of warm-up
-TRIAL = 100  # points for each parameter, to begin with
+TRIAL, MORE_TRIAL = 400, 150  # points in the first round, and for each parameter
 GROWTH = 1.4  # of the trial sample, from one round to the next
 MAX_TRIAL = 30_000  # points in one round
 COMPONENTS = 20  # at most; more would cost as much as a typical `loglik`
+GOOD_ENOUGH = 2  # steps for each effective draw; no refitting would repay its cost
+OVERRUN = 3  # a short sample can be out by this factor about how long a run will be
 SLIGHT = 0.5  # in Monte Carlo standard errors: the effect of a gap that we can ignore
 MARGIN = 1.1  # an ESS is only an estimate, so we aim this much higher
 SHORT_RUN = 1000  # effective draws; a run shorter than this gets as good a warm-up
@@ -112,12 +115,12 @@ def mcmc(
             "PyMC or Stan."
         )
     target = Target.of(loglik, parameters, check_mapping("start", start, '{"rate": 8}'))
-    return _posterior(target, wanted, np.random.default_rng(rng))
+    return _posterior(target, wanted, rng)
 
 
-def _posterior(target: Target, wanted: int, rng: Generator) -> "SampledPosterior":
+def _posterior(target: Target, wanted: int, rng: Any) -> "SampledPosterior":
     with target.session() as target:
-        mixture, sample, chains = _warm_up_and_sample(target, wanted, rng)
+        mixture, sample, chains = _warm_up_and_run(target, wanted, default_rng(rng))
         target.check_computable(sample.z, sample.shares)
     result, draws = target.likelihood.parameters.result, chains.draws
     return SampledPosterior(
@@ -128,14 +131,10 @@ def _posterior(target: Target, wanted: int, rng: Generator) -> "SampledPosterior
         ess=result(chains.ess),
         _target=target,
         _sample=sample,
-        _refit=_for_evidence,
+        _refit=partial(_posterior, wanted=SHORT_RUN, rng=0),
         _mixture=mixture,
         _rows=chains.rows.ravel(),
     )
-
-
-def _for_evidence(target: Target) -> Posterior:
-    return _posterior(target, SHORT_RUN, np.random.default_rng(0))
 
 
 @dataclass(frozen=True)
@@ -173,32 +172,28 @@ class Chains:
         return ~((self.ess >= wanted) & (self.rhat <= MAX_RHAT))
 
 
-def _warm_up_and_sample(
+def _warm_up_and_run(
     target: Target, wanted: int, rng: Generator
 ) -> tuple[Mixture, Sample, Chains]:
-    long_tailed = np.flatnonzero(target.scale.bounded).tolist()
-    rough = Proposal.at(find_modes(target), long_tailed)
+    rough = Proposal.at(find_modes(target), long_tailed=target.scale.bounded)
     normal = rough.if_nearly_normal(target, rng)
     proposal, spent, needed = normal or rough, 0, max(wanted, SHORT_RUN)
-    for round_ in range(1, ROUNDS + 1):
-        size = min(TRIAL * (len(target.names) + 3) * GROWTH**round_, MAX_TRIAL)
+    for round_ in range(ROUNDS):
+        size = (TRIAL + MORE_TRIAL * len(target.names)) * GROWTH**round_
         mixture = proposal.mixture
-        sample = Sample.drawn(target, mixture, int(size), rng)
+        sample = Sample.drawn(target, mixture, int(min(size, MAX_TRIAL)), rng)
         spent += len(sample)
         # Warm-up ends when it has cost about as much as it could still save.
-        budget = 2 * needed + spent if round_ < ROUNDS else np.inf
+        budget = GOOD_ENOUGH * needed + spent if round_ + 1 < ROUNDS else np.inf
         if needed * sample.steps_per_draw <= budget:
             sample, chains = _run(target, mixture, sample, wanted, budget, rng)
             spent, effect = spent + len(sample), 0.0
-            if proposal is not normal or has_heavy_weights(sample):
+            if proposal is not normal or sample.shares.max() * len(sample) > HEAVY:
                 proposal, effect = cover_gap(target, proposal, sample, rng)
             is_slight = effect < SLIGHT / np.sqrt(chains.ess.min())
             if is_slight and not chains.failing(wanted).any():
                 return mixture, sample, chains
-        if sample.efficiency < DEGENERATE:
-            proposal = refitted_by_particles(target, proposal, sample, rng)
-        else:
-            proposal = proposal.refitted(sample, COMPONENTS, rng)
+        proposal = proposal.refitted(sample, COMPONENTS, rng)
     target.check_computable(sample.z, sample.shares)
     raise _not_converged(target, chains, wanted)
 
@@ -211,8 +206,8 @@ def _run(
     budget: float,
     rng: Generator,
 ) -> tuple[Sample, Chains]:
-    """Lengthen the chains until they pass, or plainly will not in thrice the budget."""
-    aim, limit = MARGIN * wanted, min(3 * budget, _max_draws(wanted))
+    """Lengthen the chains until they pass, or plainly would overrun the budget."""
+    aim, limit = MARGIN * wanted, min(OVERRUN * budget, _max_draws(wanted))
     size = (aim + CHAINS * BURN_IN) * sample.steps_per_draw
     while True:
         if size < 2 * limit and (more := int(min(size, limit)) - len(sample)) > 0:
@@ -221,11 +216,11 @@ def _run(
         shortfall = max(aim / np.nan_to_num(chains.ess, nan=1).min(), MARGIN)
         if not chains.failing(wanted).any() or len(sample) * shortfall > limit:
             return sample, chains
-        size = len(sample) * min(shortfall, 3)  # a short chain's ESS may be far out
+        size = len(sample) * min(shortfall, OVERRUN)
 
 
 def _max_draws(wanted: int) -> int:
-    return max(MAX_DRAWS, 20 * wanted)
+    return max(MAX_DRAWS, DRAWS_PER_ESS * wanted)
 
 
 def _not_converged(target: Target, chains: Chains, wanted: int) -> InferenceError:
@@ -271,7 +266,7 @@ class SampledPosterior(Posterior):
     @cached_property
     def log_evidence(self) -> float:  # type: ignore[override]
         """The log of the likelihood averaged over the prior, to within 0.05."""
-        sample, rng = self._sample, np.random.default_rng(self._rows)
+        sample, rng = self._sample, default_rng(self._rows)
         while (1 / sample.efficiency - 1) / len(sample) > EVIDENCE_ERROR**2:
             if len(sample) > MAX_DRAWS:
                 raise InferenceError(

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from likelier.bayes.priors import Priors, split
+from likelier.bayes.priors import split, support
 from likelier.errors import Array, InferenceError, check_mapping, check_number
 from likelier.model.functions import Function, Marginal
 from likelier.model.likelihood import Likelihood
@@ -23,7 +23,10 @@ NEAREST = 1e-80  # to a bound of 0; its cube is still a float
 NEAREST_SHARE = 1e-13  # of any other bound; that leaves three digits of the gap
 PLATEAU = 20.0  # by a size of e^20, a likelihood that has a limit has reached it
 RUINED = 33.0  # and by e^33, a difference of log-gamma functions has no digits left
+REMOTE = 100  # rounding error can outweigh a prior, unless that has fallen by e^100
 LEVEL = 0.1  # a log-likelihood that changes less over a factor of e^2 has levelled off
+HAIR = 0.001  # in z: a step so short that only rounding error can bend a line of them
+AT_EDGE = ACCURACY / 5  # less of the posterior than this at an edge cannot matter
 MAX_TABLE = 20_000_000  # numbers in memory at once
 
 
@@ -42,7 +45,8 @@ class Target:
     """
 
     likelihood: Likelihood
-    priors: Priors
+    priors: dict[str, Any]
+    supports: dict[str, tuple[float, float]]
     scale: Scale
     starts: Array
     edges: Array
@@ -52,10 +56,11 @@ class Target:
     def of(
         cls, loglik: Function, parameters: Parameters, start: Mapping[str, Any]
     ) -> Self:
-        priors = Priors(parameters.given)
+        priors = dict(parameters.given)
+        supports = {name: support(name, prior) for name, prior in priors.items()}
         bounds: dict[str, Any] = loglik.bounds if isinstance(loglik, Marginal) else {}
         _check_within_bounds(priors, bounds)
-        scale = parameters.scale(priors.supports, bounds)
+        scale = parameters.scale(supports, bounds)
         ends = np.array([scale.low, scale.high])
         with np.errstate(all="ignore"):
             gaps = np.maximum(NEAREST_SHARE * abs(ends), NEAREST) * [[1], [-1]]
@@ -63,10 +68,12 @@ class Target:
             edges = scale.free(scale.natural(scale.free(ends + gaps)))
             edges = np.where(np.isinf(ends), ends, edges)
             x = _latin_hypercube(priors, scale)
-        x[0] = scale.inside(_start(x[0], parameters.by_element("start", start), priors))
+        start = parameters.by_element("start", start)
+        x[0] = scale.inside(_start(x[0], start, supports))
         likelihood = Likelihood(loglik, parameters, x[0], x[1:])
         x[0] = likelihood.start
-        with cls(likelihood, priors, scale, scale.free(x), edges).session() as target:
+        target = cls(likelihood, priors, supports, scale, scale.free(x), edges)
+        with target.session() as target:
             z = target.starts[0]
             check_is_log_likelihood(
                 Objective.around(target.loglik, scale.bounded, z), z
@@ -102,8 +109,9 @@ class Target:
 
     def log_prior(self, z: Array) -> Array:
         def each(z: Array) -> Array:
-            x = self.scale.natural(z)
-            return self.priors.logpdf(x) + self.scale.log_stretch(z)
+            columns = zip(self.priors.values(), self.scale.natural(z).T, strict=True)
+            logs = np.transpose([prior.logpdf(x) for prior, x in columns])
+            return logs + self.scale.log_stretch(z)
 
         edge = z.clip(*self.edges)
         logs = each(edge)
@@ -117,9 +125,9 @@ class Target:
         """Refuse a posterior that lies where the likelihood cannot be computed."""
         self.likelihood.check_accuracy(self.trustworthy(shares[None] @ z)[0])
         lost = (z < self.edges[0] + 1) | (z > self.edges[1] - 1)
-        for i in np.flatnonzero(shares @ lost > ACCURACY / 5):
+        for i in np.flatnonzero(shares @ lost > AT_EDGE):
             pair = np.tile(z[(shares * lost[:, i]).argmax()].clip(*self.edges), (2, 1))
-            pair[1, i] -= 3 * np.sign(pair[1, i])
+            pair[1, i] -= 3 * np.sign(pair[1, i])  # has it levelled off by the edge?
             if not np.ptp(self.loglik(pair)) < ACCURACY:
                 raise InferenceError(
                     f"The posterior of {self.names[i]!r} is piled up closer to a limit "
@@ -135,14 +143,13 @@ class Target:
         def along(distance: float) -> Array:
             return np.where(ways, distance * ways, z)
 
-        reached = self.log_prior(along(PLATEAU)) - self.log_prior(z[None]) > -PLATEAU
+        reached = self.log_prior(along(PLATEAU)) - self.log_prior(z[None]) > -REMOTE
         ways = ways[reached]
         change = self.loglik(along(PLATEAU)) - self.loglik(along(PLATEAU - 2))
         ways = ways[abs(change) < LEVEL]
         if not len(ways):
             return ()
-        # Third differences over so short a line show nothing but rounding error.
-        nearby = [self.loglik(along(RUINED + step / 1000)) for step in range(6)]
+        nearby = [self.loglik(along(RUINED + step * HAIR)) for step in range(6)]
         return tuple(ways[np.ptp(np.diff(nearby, 3, axis=0), axis=0) > ACCURACY])
 
 
@@ -154,21 +161,24 @@ def parameters_of(loglik: Function, priors: Any, fixed: Any) -> Parameters:
     return parameters
 
 
-def _latin_hypercube(priors: Priors, scale: Scale) -> Array:
+def _latin_hypercube(priors: Mapping[str, Any], scale: Scale) -> Array:
     """The medians, then an even cover of each prior (McKay, Beckman, Conover 1979)."""
-    k, rng = len(priors.each), np.random.default_rng(0)
+    k, rng = len(priors), np.random.default_rng(0)
     levels = np.linspace(0, 1, 2 * STARTS * min(k, 3) + 1)[1::2]
-    levels = rng.permuted(np.tile(levels[:, None], k), axis=0)
-    x = priors.quantile(np.vstack([np.full(k, 0.5), levels]))
+    # SciPy's newer distributions call the quantile function `icdf`.
+    quantiles = [getattr(prior, "ppf", None) or prior.icdf for prior in priors.values()]
+    x = np.transpose([each([0.5, *rng.permutation(levels)]) for each in quantiles])
     # A very vague prior has quantiles that floating point puts on its bound.
     z = scale.free(x.clip(scale.low, scale.high))
     lost = scale.bounded & (abs(z) > -np.log(NEAREST))
     return np.where(lost, scale.natural(np.sign(z) * PLATEAU), x)
 
 
-def _start(medians: Array, start: Mapping[str, Any], priors: Priors) -> Array:
+def _start(
+    medians: Array, start: Mapping[str, Any], supports: Mapping[str, Any]
+) -> Array:
     x = medians.copy()
-    for i, (name, (low, high)) in enumerate(priors.supports.items()):
+    for i, (name, (low, high)) in enumerate(supports.items()):
         x[i] = check_number(f"The start of {name!r}", start.get(name, x[i]))
         if not (low <= x[i] <= high and np.isfinite(x[i])):
             raise InferenceError(
@@ -178,11 +188,11 @@ def _start(medians: Array, start: Mapping[str, Any], priors: Priors) -> Array:
     return x
 
 
-def _check_within_bounds(priors: Priors, bounds: Mapping[str, Any]) -> None:
-    for name in [name for name in bounds if name in priors.each]:
+def _check_within_bounds(priors: Mapping[str, Any], bounds: Mapping[str, Any]) -> None:
+    for name in [name for name in bounds if name in priors]:
         low, high = bounds[name]
         ends = [-np.inf if low is None else low, np.inf if high is None else high]
-        if (outside := 1 - np.ptp(priors.each[name].cdf(ends))) > ACCURACY:
+        if (outside := 1 - np.ptp(priors[name].cdf(ends))) > ACCURACY:
             example = "halfnorm(0, 1)" if low == 0 else "uniform(-1, 2)"
             raise InferenceError(
                 f"The prior for {name!r} puts {outside:.1%} of its weight on "

@@ -142,3 +142,26 @@ def test_a_pandas_total_does_not_skip_impossible_terms():
     exact = np.average(b, weights=mass)
     posterior = lk.mcmc(total, priors, ess=400, rng=1)
     assert posterior.mean["b"] == approx(exact, abs=4 * posterior.mcse["b"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_heavy_tailed_priors_that_reach_rounding_error(seed):
+    rng = np.random.default_rng(2)
+    y, prior = rng.binomial(10, rng.beta(8, 8, 15)), stats.halfcauchy(0, 10)
+    # The same likelihood as a product of ratios, which loses no digits.
+    b = np.geomspace(0.01, 1e8, 600)
+    a = b[:, None]
+    logs = sum(
+        (y > i).sum() * np.log(a + i)
+        + (10 - y > i).sum() * np.log(b + i)
+        - len(y) * np.log(a + b + i)
+        for i in range(10)
+    )
+    mass = np.exp(logs) * a * prior.pdf(a) * b * prior.pdf(b)
+    posterior = lk.mcmc(
+        lambda a, b: stats.betabinom.logpmf(y, 10, a, b),
+        {"a": prior, "b": prior},
+        rng=seed,
+    )
+    log_a, exact = np.log(posterior.draws["a"]), (mass * np.log(a)).sum() / mass.sum()
+    assert log_a.mean() == approx(exact, abs=4 * log_a.std() / lk.ess(log_a) ** 0.5)
