@@ -106,12 +106,14 @@ class Objective:
         step, which shows on one side only.
         """
         direction = steps @ np.cos(np.arange(steps.shape[1])) / 20
-        for side in (1, -1):
-            values = self.f(z + side * np.arange(1, 8)[:, None] * direction)
-            noise = np.sqrt(np.mean(np.diff(values, 4) ** 2) / 70)  # 70 is 8 choose 4
-            if not MAX_NOISE < noise < np.inf:
-                break
-        return float(noise) if noise < np.inf else 0.0
+
+        def along(line: Array) -> float:
+            differences = np.diff(self.f(z + np.arange(1, 8)[:, None] * line), 4)
+            noise = np.sqrt(np.mean(differences**2) / 70)  # 70 is 8 choose 4
+            return float(noise) if noise < np.inf else 0.0
+
+        noise = along(direction)
+        return 0.0 if noise > MAX_NOISE and along(-direction) < NEGLIGIBLE else noise
 
 
 @dataclass(frozen=True)
