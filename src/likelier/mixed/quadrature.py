@@ -133,14 +133,14 @@ def find_peaks(integrand: Integrand, start: Array) -> Peaks:
         step, root, change = _newton_step(values - middle, q)
 
         # Where a side is far down or impossible, no parabola fits. Go to the best node
-        # and look closer, as in a compass search.
+        # (a compass search), and look closer unless still on the side of a cliff.
+        rise = values.max(axis=1, keepdims=True) - middle
         fall = middle - values[:, 1 : 2 * q + 1].mean(axis=1, keepdims=True)
         blind = ~(fall < STEEPEST) | (values[:, -1:] == -np.inf)
         best = nodes[values.argmax(axis=1)].swapaxes(1, 2)[:, :, None]
         forward = _times(axes[rows], np.where(blind[:, None], best, step))
-        fitted = np.where(
-            blind[:, None], axes[rows] / RETREAT, _times(axes[rows], root)
-        )
+        shrink = np.where((rise > STEEPEST) & (rise < fall), 1, RETREAT)[:, None]
+        fitted = np.where(blind[:, None], axes[rows] / shrink, _times(axes[rows], root))
 
         # Where the last step overshot, go most of the way back instead.
         overshot = middle < heights[rows] - 1
