@@ -3,19 +3,17 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 from textwrap import fill
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 
 from likelier.errors import Array, listed
 
-V = TypeVar("V")
-
 LINE_WIDTH = 72  # of a note, so that it fits a page of the book
 PLAIN_PLACES = range(-7, 5)  # powers of ten of the last digit; beyond, zeros pile up
 
 
-class ByName(dict[str, V]):
+class ByName[V](dict[str, V]):
     """A dictionary that cannot be changed.
 
     A vector is one entry, but its elements can be looked up too, as in `"b[2]"`.
@@ -40,7 +38,7 @@ class ByName(dict[str, V]):
         return super().__contains__(name) or name in self._elements
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self else default  # noqa: SIM401
+        return self[name] if name in self else default
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ByName, (dict(self), self._elements)
@@ -77,10 +75,8 @@ class Tabular:
     def __repr__(self) -> str:
         rows, below = self._table()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-            for row in rows
-        ]
+        padded = ([row[0].ljust(widths[0]), *row[1:]] for row in rows)
+        lines = ["  ".join(map(str.rjust, row, widths, strict=True)) for row in padded]
         return "\n".join(lines + [fill(sentence, LINE_WIDTH) for sentence in below])
 
     def _repr_html_(self) -> str:

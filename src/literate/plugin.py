@@ -24,7 +24,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> "PageFile | None":
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> PageFile | None:
     folders = parent.config.getini("literate_docstrings")
     documented = file_path.suffix == ".py" and any(
         file_path.is_relative_to(folder) for folder in folders
@@ -42,7 +42,7 @@ class PageFile(pytest.File):
         self.cleanup = ExitStack()
         self.running: tuple[Page, Run] | None = None
 
-    def collect(self) -> Iterator["PageItem"]:
+    def collect(self) -> Iterator[PageItem]:
         is_markdown = self.path.suffix == ".md"
         pages = [read_page(self.path)] if is_markdown else read_docstrings(self.path)
         for page in pages:

@@ -53,7 +53,7 @@ def faults_of(page: Page, results: list[Result]) -> list[Fault]:
 
 
 @contextlib.contextmanager
-def start(page: Page, draw: Callable[[Figure], str] = lay_out) -> Iterator["Run"]:
+def start(page: Page, draw: Callable[[Figure], str] = lay_out) -> Iterator[Run]:
     """Begin a page in an empty namespace and an empty folder."""
     with fresh_state():
         yield Run(page, draw)

@@ -1,6 +1,5 @@
 """The small problems and the checks that several test files share."""
 
-import warnings
 from contextlib import contextmanager
 from functools import wraps
 
@@ -139,8 +138,7 @@ def assert_marginal(posterior, name, exact):
 
 
 def arviz():
-    """ArviZ, which is slow to import and announces its next version once a day."""
-    with warnings.catch_warnings(action="ignore"):
-        import arviz
+    """ArviZ, which is slow to import."""
+    import arviz
 
     return arviz

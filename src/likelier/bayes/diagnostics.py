@@ -96,7 +96,7 @@ def _halves(draws: ArrayLike) -> Array:
     """Each chain cut in two, so that a drifting chain disagrees with itself."""
     try:
         chains = np.atleast_2d(np.asarray(draws, float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InferenceError(
             "draws must be one parameter's draws, as chains of equal length."
         ) from None

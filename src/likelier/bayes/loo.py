@@ -20,7 +20,7 @@ WIDER = 3  # a posterior without one term seldom spreads further than this many 
 RIM = 14  # nodes this far below the top, in log mass, are among a grid's outermost
 
 # From one term at every point, its log predictive density; `nan` if it needs a refit.
-Estimator = Callable[[Array], float]
+type Estimator = Callable[[Array], float]
 
 
 def by_reweighting(target: Target, z: Array, estimator: Estimator) -> Array:

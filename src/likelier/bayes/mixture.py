@@ -85,14 +85,14 @@ class Mixture:
             totals.append(top + np.log(np.exp(logs - top).sum(axis=0)))
         return np.concatenate(totals)
 
-    def refined(self, z: Array, counts: Array, most: int, rng: Generator) -> "Mixture":
+    def refined(self, z: Array, counts: Array, most: int, rng: Generator) -> Mixture:
         """Fit to the points, each worth its count, with up to twice the components."""
         mixture = self._em_step(z, counts)._divided(z, counts, most, rng)
         for _ in range(EM_STEPS):
             mixture = mixture._em_step(z, counts)
         return mixture
 
-    def _em_step(self, z: Array, counts: Array) -> "Mixture":
+    def _em_step(self, z: Array, counts: Array) -> Mixture:
         k, df, squares = z.shape[1], self.df[:, None], self._squared_distances(z)
         claims = softmax(self._log_components(squares), axis=0) * counts
         totals = claims.sum(axis=1)
@@ -104,7 +104,7 @@ class Mixture:
         axes = cholesky(cov / (totals + memory)[:, None, None])
         return Mixture((totals + 1) / (totals + 1).sum(), centres, axes, self.df)
 
-    def _divided(self, z: Array, counts: Array, most: int, rng: Generator) -> "Mixture":
+    def _divided(self, z: Array, counts: Array, most: int, rng: Generator) -> Mixture:
         """Drop idle components, and halve the largest until there are `most`."""
         k = z.shape[1]
         claims = softmax(self.log_components(z), axis=0) * counts

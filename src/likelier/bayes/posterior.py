@@ -49,7 +49,7 @@ class Posterior(Tabular):
     sd: Mapping[str, Any]
     _target: Target
     _sample: Sample
-    _refit: Callable[[Target], "Posterior"]
+    _refit: Callable[[Target], Posterior]
 
     @classmethod
     def _of(cls, target: Target, sample: Sample, *more: Any) -> Self:
@@ -196,7 +196,7 @@ class Posterior(Tabular):
         """
         return self._loo
 
-    def plot(self, name: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, name: str | None = None, *, ax: Axes | None = None) -> Axes:
         """Draw the prior, the scaled likelihood and the posterior.
 
         With several parameters, each curve is averaged over the others.

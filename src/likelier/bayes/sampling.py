@@ -63,7 +63,7 @@ def mcmc(
     fixed: Mapping[str, Any] | None = None,
     ess: int = 2000,
     rng: int | np.random.Generator | None = None,
-) -> "SampledPosterior":
+) -> SampledPosterior:
     """Draw from the posterior, with four chains that tune themselves.
 
     The chains run until every bulk ESS reaches `ess` and every R-hat is at most
@@ -118,7 +118,7 @@ def mcmc(
     return _posterior(target, wanted, rng)
 
 
-def _posterior(target: Target, wanted: int, rng: Any) -> "SampledPosterior":
+def _posterior(target: Target, wanted: int, rng: Any) -> SampledPosterior:
     with target.session() as target:
         mixture, sample, chains = _warm_up_and_run(target, wanted, default_rng(rng))
         target.check_computable(sample.z, sample.shares)
@@ -152,7 +152,7 @@ class Chains:
     rhat: Array
 
     @classmethod
-    def through(cls, sample: Sample, target: Target, rng: Generator) -> "Chains":
+    def through(cls, sample: Sample, target: Target, rng: Generator) -> Chains:
         log_weights = sample.log_weights.tolist()
         log_uniforms = np.log(rng.random(len(sample))).tolist()
         length, visited = len(sample) // CHAINS, []
@@ -278,9 +278,7 @@ class SampledPosterior(Posterior):
             sample = Sample.joined([sample, more])
         return sample.log_evidence
 
-    def plot_trace(
-        self, name: str | None = None, *, ax: "Axes | None" = None
-    ) -> "Axes":
+    def plot_trace(self, name: str | None = None, *, ax: Axes | None = None) -> Axes:
         """Draw each chain's draws in order. The arguments are those of `plot`."""
         from likelier import plots
 

@@ -136,7 +136,7 @@ class Fit(Tabular):
         check_choice("The parameter", name, self._parameters.all_names)
         return self._intervals_for(name).curve(name)
 
-    def plot(self, name: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, name: str | None = None, *, ax: Axes | None = None) -> Axes:
         """Draw profile curves with the cut-off for a 95% interval.
 
         Args:

@@ -13,7 +13,7 @@ ACCURACY = 1e-4  # of a height, in log-likelihood, and of an end, in standard er
 STRAYED = 3  # in reaches from the maximum; no nearer point has lost all its digits
 HOMEWARD = (0.3, 0.5, 0.7, 0.85, 1)  # shares of the way back from a limit
 
-Probe = tuple[int, Optimum]  # a coordinate, and a point on its profile
+type Probe = tuple[int, Optimum]  # a coordinate, and a point on its profile
 
 
 class HigherPoint(Exception):

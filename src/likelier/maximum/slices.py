@@ -10,7 +10,7 @@ from likelier.errors import Array
 from likelier.search.derivatives import EPSILON, Objective
 from likelier.search.optimise import Optimum
 
-Values = Callable[[Array], Array]  # from rows of z, to one value of a quantity for each
+type Values = Callable[[Array], Array]  # from rows of z, to a quantity's value at each
 
 SLOPE_STEP = 1e-4  # in axes; a quantity is a short formula, with little noise
 ZOOMS, LINE_POINTS = 12, 21  # these narrow a line to 1e-12 of its length

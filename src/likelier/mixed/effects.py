@@ -18,7 +18,7 @@ MAX_DRAWS = 50_000_000  # of one parameter, over all groups: 400 MB
 DRAWS_AT_ONCE = 100_000  # over all groups, to bound the memory on the way
 
 
-def varying(loglik: Function, names: str | Sequence[str], *, by: Any) -> "Varying":
+def varying(loglik: Function, names: str | Sequence[str], *, by: Any) -> Varying:
     """Let one or two parameters vary among groups, which makes a mixed model.
 
     Each named parameter varies normally around its own value, and is integrated

@@ -13,14 +13,15 @@ import numpy as np
 
 from likelier.errors import Array, InferenceError, listed
 
-Function = Callable[..., Any]
+type Function = Callable[..., Any]
 
 MOST_OBJECTS = 1000  # to look through; a reader's table is never buried deeper
 MOST_PARTS = 100  # of one object, so that a long list does not use those up
 DATA_ADVICE = " Data are not arguments: loglik reads them from outside the function."
 DOMAIN_ERRORS = (
     "math domain error",
-    "expected a ",  # the same, from Python 3.14
+    "expected a ",  # as in "expected a positive input", from math.log
+    "expected argument value",  # from math.log1p
     "array must not contain infs",  # SciPy's words for a bad covariance matrix
     "The input matrix must be symmetric positive",
     "All components of the initial state",  # solve_ivp's, for one that overflowed
@@ -79,7 +80,7 @@ def nan_if_impossible(function: Function, x: Array) -> Array:
     """The result at `x`, or `nan` if it is just the arithmetic that fails there."""
     try:
         return function(x)
-    except (ArithmeticError, np.linalg.LinAlgError):
+    except ArithmeticError, np.linalg.LinAlgError:
         pass
     except ValueError as error:
         if not str(error).startswith(DOMAIN_ERRORS):

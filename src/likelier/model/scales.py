@@ -55,7 +55,7 @@ class Scale:
                 stretch[..., i] = np.log(high - low) + slope
         return stretch
 
-    def keeping_sign(self, i: int, x: Array) -> "Scale":
+    def keeping_sign(self, i: int, x: Array) -> Scale:
         """The same scale, but with one more parameter bounded at 0."""
         bounds = list(zip(self.low, self.high, strict=True))
         bounds[i] = (0, np.inf) if x[i] > 0 else (-np.inf, 0)

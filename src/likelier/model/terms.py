@@ -63,7 +63,7 @@ def as_terms(result: Any) -> Array:
         if terms.dtype.kind not in "fiuO" or result is None:
             raise TypeError
         terms = terms.astype(float, copy=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InferenceError(
             f"loglik must return numbers, one for each observation, not "
             f"{result!r:.80}. Check its `return` line (np.concatenate joins several "

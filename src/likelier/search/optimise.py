@@ -34,7 +34,7 @@ UNSEEN = 0.02  # the misfit to allow for, when the curvatures alone show none
 CAUTIOUS = 0.5  # in reaches: the longest step along a log
 NEAR_TOP = 0.05  # with less than this to gain, steps are shorter still
 
-Status = Literal["regular", "flat", "corner", "rising"]
+type Status = Literal["regular", "flat", "corner", "rising"]
 
 
 @dataclass(frozen=True)

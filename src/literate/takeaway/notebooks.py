@@ -25,7 +25,7 @@ _SLIDER_NOTE = (
 )
 
 # From a link's file (empty for this page) to its address, if the site has it.
-Locate = Callable[[str], str | None]
+type Locate = Callable[[str], str | None]
 
 
 def to_notebook(

@@ -1,7 +1,7 @@
 """Lay code out so that it can be pasted at Python's own prompt.
 
-Before Python 3.13, the prompt ends an indented body at the first blank line, and
-at nothing else.
+Where a terminal cannot mark text as pasted, the prompt ends an indented body at the
+first blank line, and at nothing else.
 """
 
 import ast

@@ -72,10 +72,11 @@ def test_one_ctrl_c_during_a_batch_is_not_swallowed(estimate):
         lambda: 1 / 0,
         lambda: math.exp(1000),
         lambda: math.log(-1),
+        lambda: math.log1p(-2),
         lambda: math.sqrt(-1),
         lambda: np.linalg.cholesky([[-1.0]]),
     ],
-    ids=["division", "overflow", "log", "sqrt", "cholesky"],
+    ids=["division", "overflow", "log", "log1p", "sqrt", "cholesky"],
 )
 def test_a_numerical_error_away_from_the_start_marks_the_point_impossible(fail):
     fit = fit_rate(raising_above(16, fail))
