@@ -247,4 +247,6 @@ class Walk:
         gains = (self.quantity(z) - level) * (values > self.cut_off)
         z = z[np.argmax(gains / (abs(point.value - values) + self.drop / 100))]
         found = self.profiles.at(coordinate(abs(z - point.z).argmax()), z, point)
-        return found if value_at(self.quantity, found.z) > level else None
+        if value_at(self.quantity, found.z) > level:
+            return found
+        return self.profiles.at(self.quantity, z, point)  # the others must stay put

@@ -92,12 +92,20 @@ class Maximum:
 
 
 def stepped(objective: Objective, top: Optimum) -> Array:
-    """The coordinates that act only in steps, as a change point does."""
+    """The coordinates that act only in steps, as a change point does.
+
+    A median's flat top is level too, but only at the top, so we look beside it as well.
+    """
     if top.status == "regular":
         return np.zeros(len(top.z), bool)
-    nudges = np.diag(objective.reach(top.z) * NEGLIGIBLE)
-    values = np.array([objective.either_side(top.z, i * nudges) for i in range(9)])
-    return (values == values[0]).all(axis=0).any(axis=0)
+    reach = objective.reach(top.z)
+
+    def is_level(z: Array) -> Array:
+        nudges = np.diag(reach * NEGLIGIBLE)
+        values = np.array([objective.either_side(z, i * nudges) for i in range(9)])
+        return (values == values[0]).all(axis=0).any(axis=0)
+
+    return is_level(top.z) & is_level(top.z + reach / 2)
 
 
 def examine(objective: Objective, optimum: Optimum, optional: Array) -> Maximum:
@@ -133,7 +141,12 @@ def _examined(profiles: Profiles, optional: Array) -> Maximum:
     if limit.any() and maximum.is_usable:
         top = _holding(profiles.objective, top, maximum.held)
     maximum = maximum.knowing(top=top, home=np.where(limit, home, top.z))
-    if top.status == "flat" and not maximum.has_errors:
+    if top.status == "corner":
+        # A steep ridge to infinity can look like one, so try what has run furthest.
+        furthest = (abs(top.z) / profiles.objective.unit * (limit == 0)).argmax()
+        if _is_on_ridge(profiles, int(furthest)):
+            maximum = replace(maximum, level=limit == 0)
+    elif top.status == "flat" and not maximum.has_errors:
         doubts = top.doubts(profiles.objective) * (limit == 0) * ~level
         # Several coordinates in one flat direction are a ridge, level or just bent.
         is_shared = (doubts > 10 * DOUBTFUL).sum() > (~top.curved).sum()

@@ -104,9 +104,8 @@ class Peaks:
         narrowing = (first.errors / peak.errors).max()
         shrinking = np.exp((first.z - peak.z)[self.objective.bounded].max(initial=0))
         is_low = peak.value - first.value < 2 * np.log(narrowing)
-        return (
-            first.status == "regular" and min(narrowing, shrinking) > NEEDLE and is_low
-        )
+        is_narrow = first.status == "regular" and min(narrowing, shrinking) > NEEDLE
+        return bool(is_narrow and is_low)
 
 
 def scattered(centre: Array, spread: Array, count: int) -> Array:

@@ -46,7 +46,7 @@ def limit(
 
 def _tends_to(quantity: Values, z: Array, step: Array, reach: Array) -> float:
     """The quantity's limit along a line, followed as far as floating point allows."""
-    lengths = abs(step) / reach
+    lengths = abs(step) / reach * _matters(quantity, z, step)
     step = step * (lengths > DRIFT * lengths.max()) / lengths.max()
     levels = quantity(z + np.outer(DOUBLINGS, step))
     levels = levels[np.logical_and.accumulate(np.isfinite(levels))]
@@ -80,13 +80,18 @@ def _has_levelled_off(
     if noise > VISIBLE * max(profiles.top.noise, NEGLIGIBLE / 1000):
         return True
     # Another coordinate may have run off, while the quantity is nearly at a stop.
-    matters = quantity(origin.z + np.diag(way)) != value_at(quantity, origin.z)
+    matters = _matters(quantity, origin.z, way)
     distance = objective.lengths(origin.z, way * matters)
     may_overflow = distance > LONG / 10 and abs(z * matters).max() > OVERFLOW
     is_blocked = (
         objective.at(z) == -np.inf or not gradient(quantity, z, last.axes).any()
     )
     return is_slowing(path) and bool(distance > LONG or (may_overflow and is_blocked))
+
+
+def _matters(quantity: Values, z: Array, step: Array) -> Array:
+    """The coordinates whose part of the step changes the quantity."""
+    return quantity(z + np.diag(step)) != value_at(quantity, z)
 
 
 def _at_turn(

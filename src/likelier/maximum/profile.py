@@ -98,10 +98,11 @@ class Profiles:
 
     def _is_higher(self, point: Optimum) -> bool:
         """Is it above the maximum, by more than rounding error could explain?"""
-        if not (gain := point.value - self.top.value) > ACCURACY:
+        if not point.value > self.top.value + ACCURACY:
             return False
+        gain = self.objective.at(point.z) - self.top.value  # that was only a forecast
         noise = self.objective.noise_at(point.z, (self.top.z - point.z)[:, None] / 100)
-        return gain > VISIBLE**2 * max(noise, point.noise, self.top.noise)
+        return gain > ACCURACY + VISIBLE**2 * max(noise, point.noise, self.top.noise)
 
     def _nearer_home(self, held: Slice, best: Optimum, tolerance: float) -> Optimum:
         """No slope pulls a coordinate back from a limit, so try it further in."""

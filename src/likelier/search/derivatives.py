@@ -210,7 +210,7 @@ class Differences:
             axes=self.axes @ change @ turn,
             step=np.where(idle, 0, self.slope) @ change @ turn,
             convex=(curvature < -VISIBLE * faint) @ turn**2 > 0.5,
-            misfit=0 if self.capped.any() else abs(np.log(abs(curvature))).max(),
+            misfit=0 if self.capped.any() else float(abs(np.log(abs(curvature))).max()),
         )
 
     def _hessian(self) -> Array:

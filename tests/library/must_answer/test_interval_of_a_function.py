@@ -328,3 +328,15 @@ def test_a_predicted_length_when_growth_may_be_a_straight_line(seed):
         squares = ((y - end) ** 2).sum() - (x @ (y - end)) ** 2 / (x**2).sum(axis=1)
         best = -n * stats.norm(0, np.sqrt(squares.min() / n)).entropy()
         assert fit.loglik - best == approx(DROP, abs=0.005)
+
+
+def test_a_difference_goes_on_when_one_part_must_leave_its_bound():
+    # The first rate is best at 1, and the second can get there at little cost.
+    fit = lk.mle(
+        lambda p, q: stats.binom.logpmf([12, 15], [12, 20], [p, 0.8 * q]),
+        {"p": 0.5, "q": 0.5},
+        bounds={"p": (0, 1), "q": (0, 1)},
+    )
+    left = DROP - fit.loglik + stats.binom.logpmf(15, 20, 0.8)
+    low = fit.interval(lambda p, q: p - q)[0]
+    assert low == approx(math.exp(-left / 12) - 1, abs=1e-4)

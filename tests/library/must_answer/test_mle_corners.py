@@ -32,6 +32,20 @@ def test_laplace_peaks_at_the_median(n):
     assert math.isnan(fit.se["centre"]) or fit.se["centre"] > se / 3
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_an_even_number_of_values_gives_laplace_a_flat_top(seed):
+    values = np.random.default_rng(seed).laplace(50, 1, 20)
+    fit = lk.mle(
+        lambda centre, scale: -abs(values - centre) / scale - np.log(2 * scale),
+        {"centre": 0, "scale": 1},
+        bounds={"scale": POSITIVE},
+    )
+    exact = crossings(
+        lambda c: -20 * np.log(abs(values - c).mean()), 0, np.median(values), 100
+    )
+    assert fit.interval("centre") == approx(exact, abs=0.002)
+
+
 @pytest.mark.parametrize("bounds", [None, {"limit": POSITIVE}])
 def test_a_uniforms_upper_limit_is_the_largest_value(bounds):
     def loglik(limit):
