@@ -108,7 +108,7 @@ class Walk:
 
     def _outwards(self, origin: Optimum) -> End:
         """Follow one branch until it passes the cut-off, or proves to be open."""
-        path = [origin]
+        path, failed = [origin], -np.inf
         while len(path) < MAX_POINTS:
             last = path[-1]
             z = self._along_path(path)
@@ -116,12 +116,14 @@ class Walk:
             z, limit = open_ends.limit(
                 self.profiles, self.quantity, path, z, self.cut_off
             )
-            if limit is not None:
+            # An end cannot be open until the walk is past any value that was outside.
+            if limit is not None and value_at(self.quantity, last.z) > failed:
                 return End(limit, last, is_open=True)
             z = self._short_of_noise(last.z, z, SHORT / 2 if len(path) > 1 else 1)
             point = self.profiles.at(self.quantity, z, last, self.cut_off)
             value = self._solution(last, point)
             if value is None and point.value < self.cut_off:
+                failed = value_at(self.quantity, point.z)
                 value, point = self._close_in(last, point)
             if value is not None:
                 return End(value, point)

@@ -4,6 +4,7 @@ Effects are in standard units, `u`, shaped (point, effect, node, group). A *poin
 one set of values of the model's parameters, and a *node* one trial value of `u`.
 """
 
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -54,10 +55,11 @@ class Integrand:
             table, [q, 2 * q, 3 * q - 1], axis=1
         )
         self.origin = np.zeros((len(table), q, 1, count))
-        self._places: dict[str, Any] = {n: q * count + i for i, n in enumerate(columns)}
-        self._places |= {name: i * count + groups.index for i, name in enumerate(names)}
+        places: dict[str, Any] = {n: q * count + i for i, n in enumerate(columns)}
+        places |= {name: i * count + groups.index for i, name in enumerate(names)}
         landmark = self._rows(FIRST, self.origin[:1])[0]
-        self.batched = Batched(self._call, landmark, known, check="landmark")
+        call = partial(_call, loglik, self._first, places)
+        self.batched = Batched(call, landmark, known, check="landmark")
 
     def __call__(self, points: Array, u: Array) -> Array:
         tables = self.batched.tables(self._rows(points, u))
@@ -121,12 +123,6 @@ class Integrand:
     def _terms(self, u: Array) -> Array:
         return np.vstack([*self.batched.tables(self._rows(FIRST, u))])
 
-    def _call(self, x: Array) -> Array:
-        values = self._first.copy()
-        for name, place in self._places.items():
-            values[name] = x.take(np.ravel(place) if x.ndim == 2 else place, axis=-1)
-        return self.loglik(**values) if x.ndim == 2 else as_terms(self.loglik(**values))
-
     def _without_effects(self) -> Array:
         """The terms of the reader's own model, of which there must be one a label."""
         if vectors := [name for name in self.names if np.ndim(self._first[name])]:
@@ -146,3 +142,14 @@ class Integrand:
             f"by has {n} labels, but loglik returned {len(terms)} terms. Take the "
             "labels from the same rows as the data."
         )
+
+
+def _call(
+    loglik: Function, values: dict[str, Any], places: dict[str, Any], x: Array
+) -> Array:
+    """Call `loglik` with some of its values taken from their places in `x`."""
+    values = values | {
+        name: x.take(np.ravel(place) if x.ndim == 2 else place, axis=-1)
+        for name, place in places.items()
+    }
+    return loglik(**values) if x.ndim == 2 else as_terms(loglik(**values))

@@ -104,10 +104,8 @@ def draw(integrand: Integrand, count: int, rng: np.random.Generator) -> Array:
 
     This is the Metropolis-Hastings method with a fixed proposal (Tierney 1994).
     """
-    peaks, (_, q, _, groups) = (
-        find_peaks(integrand, integrand.origin),
-        integrand.origin.shape,
-    )
+    _, q, _, groups = integrand.origin.shape
+    peaks = find_peaks(integrand, integrand.origin)
     u, current = peaks.centres, np.full((1, count, groups), -np.inf)
     for _ in range(CHAIN_LENGTH):
         t = rng.standard_t(TAILS, (1, q, count, groups))

@@ -16,6 +16,7 @@ from likelier.errors import Array
 EPSILON = np.finfo(float).eps
 NEGLIGIBLE = 1e-6  # a change in log-likelihood that no printed result can show
 MAX_NOISE = 0.01  # with more rounding error than this, a value is not believed
+FAR_BELOW = 1e6  # a fall so great comes of a start in the wrong units
 LOG_UNIT = 5.0  # a long way on a log or logit scale: a factor of 150
 VISIBLE = 10  # a difference counts if it is this many times the noise
 LONGEST_STEP = 0.05  # in reaches, for a direction in which nothing is changing
@@ -160,7 +161,8 @@ class Differences:
     ):
         self.objective, self.z, self.value = objective, z, value
         self.noise = max(noise, EPSILON * (abs(value) + 1))
-        self.h = h = 2 * self.noise**0.25
+        # Far below a peak, the curvature holds good over a great many axes.
+        self.h = h = 2 * (self.noise * max(1, abs(value) / FAR_BELOW)) ** 0.25
         excess = objective.lengths(z, axes) * (h / LONGEST_STEP)
         self.capped, self.axes = excess > 0.99, axes / np.maximum(excess, 1)
         if trusted and not self.capped.any():

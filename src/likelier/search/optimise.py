@@ -15,6 +15,7 @@ from likelier.errors import Array
 from likelier.search.corners import edge_near, nelder_mead
 from likelier.search.derivatives import (
     EPSILON,
+    FAR_BELOW,
     MAX_NOISE,
     NEGLIGIBLE,
     VISIBLE,
@@ -161,6 +162,7 @@ def _newton(
         stalled = higher - value < max(enough, min(gain, 1) / 1000) or here.met_wall
         value, previous, has_hessian = higher, gain, not stalled
         setbacks = setbacks + 1 if stalled else 0
+        noise *= gain < FAR_BELOW  # after such a gain, the old noise is out of date
         if (abs(z) > np.where(objective.bounded, *FARTHEST)).any():
             break
         is_lost = (abs(here.steps) <= EPSILON * abs(z)[:, None]).all(axis=0).any()

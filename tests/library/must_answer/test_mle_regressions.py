@@ -66,6 +66,22 @@ def test_least_squares(seed, n, predictors, unit, origin):
     assert not fit.notes
 
 
+@pytest.mark.parametrize("unit", [1e6, 1e8, 1e11])
+@pytest.mark.parametrize(("levels", "size"), [(4, 2), (6, 3), (12, 10)])
+def test_a_factor_with_a_response_in_billions(levels, size, unit):
+    level = np.repeat(np.arange(levels), size)
+    y = unit * np.random.default_rng(levels).normal(50 + level)
+    fit = lk.mle(
+        lambda a, b, sigma: stats.norm.logpdf(y, a + np.append(0, b)[level], sigma),
+        {"a": 0, "b": np.zeros(levels - 1), "sigma": 1},
+        bounds={"sigma": POSITIVE},
+    )
+    means = np.bincount(level, y) / size
+    se = (y - means[level]).std() * np.sqrt(2 / size)
+    assert fit.estimate["b"] == approx(means[1:] - means[0], abs=0.005 * se)
+    assert fit.se["b"] == approx(se, rel=0.005)
+
+
 # For a canonical link: the log-probability, the mean, the variance and a simulator.
 FAMILIES = {
     "poisson": (stats.poisson, np.exp, lambda mean: mean),
