@@ -51,11 +51,7 @@ class Proposal:
 
     @classmethod
     def at(cls, modes: list[Mode], long_tailed: Array) -> Self:
-        """A t distribution on each mode."""
-        df = DF + MORE_DF * len(long_tailed)
-        shares = softmax([mode.log_mass for mode in modes])
-        parts = [Mixture.single(mode.z, mode.axes, df) for mode in modes]
-        return cls(Mixture.blend(list(zip(shares, parts, strict=True))), long_tailed)
+        return cls(at_modes(modes, DF + MORE_DF * len(long_tailed)), long_tailed)
 
     @cached_property
     def mixture(self) -> Mixture:
@@ -94,3 +90,10 @@ class Proposal:
         counts = copies * copies.sum() / (copies @ copies)  # copies add no information
         fitted = self.fitted.refined(sample.z[rows], counts, most, rng)
         return replace(self, fitted=fitted)
+
+
+def at_modes(modes: list[Mode], df: float) -> Mixture:
+    """A t distribution on each mode."""
+    shares = softmax([mode.log_mass for mode in modes])
+    parts = [Mixture.single(mode.z, mode.axes, df) for mode in modes]
+    return Mixture.blend(list(zip(shares, parts, strict=True)))

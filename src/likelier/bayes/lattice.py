@@ -1,4 +1,4 @@
-"""A grid around a lone mode, which widens and refines itself until it is good enough.
+"""A grid around one mode, which widens and refines itself until it is good enough.
 
 Its nodes are evenly spaced in coordinates `u`. These are sheared to follow the
 mode's own axes, and stretched by a sinh so that cells grow in the tails. Near the
@@ -14,7 +14,6 @@ import numpy as np
 from scipy.ndimage import correlate1d, map_coordinates, maximum_filter
 
 from likelier.bayes.modes import Mode
-from likelier.bayes.target import Target
 from likelier.bayes.weighted import Sample
 from likelier.errors import Array
 from likelier.model.scales import Scale
@@ -50,15 +49,23 @@ class Lattice:
         corner: The value of `u` at the first node.
         spacing: The step in `u` along each axis.
         logs: The log density, per unit of `u`, at each node; `nan` if not evaluated.
+        best: The same at the heaviest mode, beside which this one may matter little.
     """
 
     mode: Mode
     corner: Array
     spacing: Array
     logs: Array
+    best: float
 
     @classmethod
-    def around(cls, mode: Mode, target: Target) -> Self | None:
+    def around(
+        cls,
+        mode: Mode,
+        log_density: Callable[[Array], Array],
+        scale: Scale,
+        best: float,
+    ) -> Self | None:
         """Grow a grid: widen it while its sides matter, then refine it until smooth.
 
         Gives None if no grid of a reasonable size is good enough.
@@ -66,12 +73,12 @@ class Lattice:
         k, nodes = len(mode.z), FIRST_NODES[len(mode.z) - 1]
         corner = np.full(k, -FIRST_REACH)
         spacing = -2 * corner / (nodes - 1)
-        grid = cls(mode, corner, spacing, np.full([nodes] * k, np.nan))
+        grid = cls(mode, corner, spacing, np.full([nodes] * k, np.nan), best)
         from_centre = np.linalg.norm(np.indices([nodes] * k) - nodes // 2, axis=0)
         wanted = from_centre < nodes / 2
         while grid.logs.size < MAX_NODES[k - 1]:
-            grid = grid._evaluated(wanted, target)
-            emphasis, depth = grid._emphasis(target.scale), grid._depth
+            grid = grid._evaluated(wanted, log_density)
+            emphasis, depth = grid._emphasis(scale), grid._depth
             matters = (depth < NEGLIGIBLE + np.log(emphasis)) & (depth < DEEPEST)
             if k > 1 and (depth[_beside(grid.logs == -np.inf)] < CLIFF).any():
                 break  # only along one axis can we afford to close in on a cliff
@@ -97,18 +104,12 @@ class Lattice:
         log_weights = logs + np.log(len(logs) * self.spacing.prod())
         return Sample(self.z_at(index), logs - self._log_jacobian(index), log_weights)
 
-    def steepest_axes(self, quantity: Callable[[Array], Array]) -> list[Any]:
-        """The axis along which each number steadily rises or falls, or else None."""
-        central = np.argwhere(self._depth < CENTRAL)
+    def slopes(self, quantity: Callable[[Array], Array]) -> Array:
+        """A quantity's change along each axis, shaped (axis, node, number)."""
+        central = np.argwhere(self.logs > np.nanmax(self.logs) - CENTRAL)
         central = central[:: len(central) // SLOPES + 1]
         ahead = [quantity(self.z_at(central + step)) for step in np.eye(self.logs.ndim)]
-        slopes = np.array(ahead) - quantity(self.z_at(central))
-        with np.errstate(all="ignore"):
-            shares = np.nan_to_num(slopes / abs(slopes).sum(axis=0))
-        overall = shares.mean(axis=1, keepdims=True)
-        steady = (shares * overall < GLANCING).mean(axis=1) < SELDOM
-        axes = abs(overall[:, 0]).argmax(axis=0).tolist()
-        return [axis if steady[axis, i] else None for i, axis in enumerate(axes)]
+        return np.array(ahead) - quantity(self.z_at(central))
 
     def between_nodes(self, count: int, axis: int | None) -> tuple[Array, Array]:
         """About `count` points, and weights that sum to 1.
@@ -117,7 +118,7 @@ class Lattice:
         spline supplies them: along one axis if that will do, or else along all, at
         the points of a Kronecker sequence.
         """
-        k, root = self.logs.ndim, self._root
+        k, root = self.logs.ndim, self._root / self._root.max()
         order = np.roll(np.arange(k), -1 - (axis or 0))  # that axis goes last
         used = (root > np.exp(-NEGLIGIBLE / 2)) & ~_beside(self.logs == -np.inf)
         root, used = root.transpose(order), used.transpose(order)
@@ -140,7 +141,7 @@ class Lattice:
 
     @property
     def _depth(self) -> Array:
-        return np.nanmax(self.logs) - self.logs
+        return max(self.best, np.nanmax(self.logs)) - self.logs
 
     @property
     def _root(self) -> Array:
@@ -151,9 +152,9 @@ class Lattice:
         u = self.corner + index * self.spacing
         return np.log(np.cosh(u / STRETCH) * self.mode.axes.diagonal()).sum(axis=1)
 
-    def _evaluated(self, wanted: Array, target: Target) -> Self:
+    def _evaluated(self, wanted: Array, log_density: Callable[[Array], Array]) -> Self:
         index, logs = np.argwhere(wanted), self.logs.copy()
-        logs[wanted] = target(self.z_at(index)) + self._log_jacobian(index)
+        logs[wanted] = log_density(self.z_at(index)) + self._log_jacobian(index)
         return replace(self, logs=logs)
 
     def _emphasis(self, scale: Scale) -> Array:
@@ -165,7 +166,8 @@ class Lattice:
     def _rough_axes(self, emphasis: Array) -> Array:
         """The axes along which a spline could not yet be trusted."""
         k, root = self.logs.ndim, self._root
-        stakes = root / (root**2).sum() * (emphasis / TAIL).clip(1, MAX_EMPHASIS)
+        stakes = root * root.max() ** 2 / (root**2).sum()
+        stakes *= (emphasis / TAIL).clip(1, MAX_EMPHASIS)
         bumps = (correlate1d(root, SIXTH_DIFFERENCE, axis) for axis in range(k))
         roughness = np.array([(abs(each) * stakes).sum() for each in bumps])
         return roughness > max(SMOOTH[k - 1], roughness.max() * NEARLY_AS_ROUGH)
@@ -179,6 +181,16 @@ class Lattice:
     def _refined(self, axes: Array) -> Self:
         logs = _spaced_out(self.logs, axes, np.nan)
         return replace(self, spacing=self.spacing / (1 + axes), logs=logs)
+
+
+def steepest_axes(slopes: Array) -> list[Any]:
+    """The axis along which each number steadily rises or falls, or else None."""
+    with np.errstate(all="ignore"):
+        shares = np.nan_to_num(slopes / abs(slopes).sum(axis=0))
+    overall = shares.mean(axis=1, keepdims=True)
+    steady = (shares * overall < GLANCING).mean(axis=1) < SELDOM
+    axes = abs(overall[:, 0]).argmax(axis=0).tolist()
+    return [axis if steady[axis, i] else None for i, axis in enumerate(axes)]
 
 
 def _spaced_out(table: Array, axes: Array, filler: float) -> Array:

@@ -62,10 +62,8 @@ class Distribution:
         # The width changes so little near its minimum that it must be smoothed, unless
         # the minimum is a corner that stands clear of the noise.
         best = np.polyval(np.polyfit(SHIFTS, widths, 4), SHIFTS).argmin()
-        noise = (
-            np.median(abs(np.diff(widths[::COARSE], 4))) + 5 * UNDEFINED * widths.min()
-        )
-        if widths[best] > widths.min() + 2 * noise:
+        noise = np.median(abs(np.diff(widths[::COARSE], 4)))
+        if widths[best] > widths.min() * (1 + 10 * UNDEFINED) + 2 * noise:
             best = widths.argmin()
         inner = ends(nearby[best])
         low, high = support or (-np.inf, np.inf)

@@ -41,6 +41,13 @@ class Sample:
         parts = [(each.z, each.log_density, each.log_weights) for each in samples]
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
+    @classmethod
+    def added(cls, parts: list[Self]) -> Self:
+        """The same for samples of different parts, whose evidences add up."""
+        whole, sizes = cls.joined(parts), [*map(len, parts)]
+        log_shares = np.log(np.repeat(sizes, sizes) / len(whole))
+        return cls(whole.z, whole.log_density, whole.log_weights - log_shares)
+
     def __len__(self) -> int:
         return len(self.z)
 
