@@ -4,8 +4,8 @@ Points are drawn from a mixture and weighted by posterior density over mixture
 density. The mixture is refitted to the weighted points, and the round is repeated.
 This is population Monte Carlo (Cappé, Douc, Guillin, Marin and Robert 2008).
 
-The shares and sizes here affect only how long an answer takes, because the weights
-correct for whatever mixture is used.
+So long as no region is missed, the shares and sizes here affect only how long an answer
+takes, because the weights correct for whatever mixture is used.
 """
 
 from dataclasses import dataclass, replace

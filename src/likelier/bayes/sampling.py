@@ -183,7 +183,8 @@ def _warm_up_and_run(
         mixture = proposal.mixture
         sample = Sample.drawn(target, mixture, int(min(size, MAX_TRIAL)), rng)
         spent += len(sample)
-        # Warm-up ends when it has cost about as much as it could still save.
+        # Warm-up ends once a run would be short, or a refit could not save what the
+        # trials have cost so far.
         budget = GOOD_ENOUGH * needed + spent if round_ + 1 < ROUNDS else np.inf
         if needed * sample.steps_per_draw <= budget:
             sample, chains = _run(target, mixture, sample, wanted, budget, rng)

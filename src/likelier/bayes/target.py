@@ -34,6 +34,8 @@ MAX_TABLE = 20_000_000  # numbers in memory at once
 class Target:
     """Gives ln(likelihood × prior × Jacobian) at rows of `z`. Use it in a `session`.
 
+    The Jacobian corrects a density for the stretching of a log or logit scale.
+
     Vague priors reach places where floating point fails. A rate may be nearer to 0
     than any float, or a size so large that a formula loses every digit. By then a
     likelihood has levelled off, so it is held at its last trustworthy value.

@@ -2,8 +2,9 @@
 
 For the estimates, read `fitting`. It calls `limits`, to understand a peak that is not
 regular, and `multistart` with its `scans` and `probes`, to look for a higher one.
+`verdicts` words the notes and refusals.
 
 For an interval, go from `fit` to `intervals`, `ends` and `profile`, which holds a
-quantity by means of `slices`. An end is then checked against other `branches`, unless
-it is one of the `open_ends`, where the profile never falls far enough.
+quantity by means of `constraints`. If there are signs of other `branches`, an end is
+checked against them. A profile that never falls far enough has one of the `open_ends`.
 """

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from likelier.maximum.constraints import Constraint, Values, where_equal
 from likelier.maximum.profile import ACCURACY, Profiles
-from likelier.maximum.slices import Slice, Values, where_equal
 from likelier.search.derivatives import LOG_UNIT, VISIBLE
 from likelier.search.optimise import Optimum, maximise
 
@@ -36,7 +36,7 @@ def _from_probes(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum 
     level, floor, leads = quantity(end.z[None])[0], end.value - NEAR_MISS, []
     for i, probe in profiles.probes:
         held = replace(probe, axes=probe.axes[:, :-1])  # the last axis would move i
-        across = Slice(profiles.objective, quantity, held.z, held.axes).across
+        across = Constraint(profiles.objective, quantity, held.z, held.axes).across
         apart = abs(held.z[i] - end.z[i])
         # At two limits at once, the likelihood may be far wider than it seems.
         skew = SKEW * (2 if probe.status == "flat" and apart > LOG_UNIT else 1)
@@ -61,7 +61,7 @@ def _from_afar(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum | 
     has_new_limit = end.curved.sum() < profiles.top.curved.sum()
     if not (is_rough or has_new_limit or profiles.rivals) or len(home) == 1:
         return None
-    held = Slice(objective, quantity, end.z, end.axes)
+    held = Constraint(objective, quantity, end.z, end.axes)
     axes = held.objective.axes_at(end.z, held.axes)
     at_limit = end.is_flat_in(objective) & objective.bounded
     starts = [home, np.where(at_limit, -home, home)] if at_limit.any() else [home]

@@ -1,9 +1,10 @@
 """The ends of a profile interval: where the profile has dropped to a cut-off.
 
 We step outwards from the estimate, maximising afresh at each step, and close in on
-the cut-off by the secant method. The root of twice the drop is nearly a straight
-line (Bates and Watts 1988, chapter 6), so two or three steps are usually enough.
-An end is returned only when a maximisation with the quantity held there confirms it.
+the cut-off by the secant method, which extends the line through the last two points.
+The square root of twice the drop is nearly a straight line (Bates and Watts 1988,
+chapter 6), so two or three steps are usually enough. An end is verified by maximising
+with the quantity held there, or a negligible step away.
 """
 
 from dataclasses import dataclass, replace
@@ -14,8 +15,8 @@ import numpy as np
 from likelier.errors import Array
 from likelier.maximum import open_ends
 from likelier.maximum.branches import other_branch
+from likelier.maximum.constraints import Values, gradient, value_at, where_equal
 from likelier.maximum.profile import ACCURACY, Profiles, Unverified, coordinate
-from likelier.maximum.slices import Values, gradient, value_at, where_equal
 from likelier.search.derivatives import LOG_UNIT, MAX_NOISE, NEGLIGIBLE, VISIBLE
 from likelier.search.optimise import MAX_RESTARTS, Optimum
 
@@ -56,8 +57,10 @@ def interval(profiles: Profiles, quantity: Values, drop: float) -> tuple[float, 
             if value_at(sides[other], beyond.z) > values[other]:
                 back = ends[i].point.z
                 _, limit = open_ends.limit(profiles, sides[other], [beyond], back)
-                if limit is None:
-                    raise Unverified
+                if (
+                    limit is None
+                ):  # no pole: the quantity has turned back, like a square
+                    limit = Walk(profiles, sides[other], drop).upper_end(beyond).value
                 values[other] = limit
     return 0 - values[0], values[1]  # a plain minus could give -0.0
 
@@ -87,10 +90,10 @@ class Walk:
         self.objective, self.top = profiles.objective, profiles.top
         self.cut_off = self.top.value - drop
 
-    def upper_end(self) -> End:
+    def upper_end(self, origin: Optimum | None = None) -> End:
         """Walk out from the furthest peak, and again from any point past the end."""
         peaks = [p for p in (self.top, *self.profiles.rivals) if p.value > self.cut_off]
-        origin = max(peaks, key=lambda peak: value_at(self.quantity, peak.z))
+        origin = origin or max(peaks, key=lambda peak: value_at(self.quantity, peak.z))
         origin = self._homeward(origin, value_at(self.quantity, origin.z)) or origin
         for _ in range(MAX_RESTARTS):
             end = self._outwards(origin)

@@ -81,6 +81,7 @@ def mle(
         )
     n = None if n is None else check_count("n", n)
     bounds = check_mapping("bounds", bounds, '{"rate": (0, None)}')
+    # Only a model from `varying` is a Marginal, and implies bounds.
     implied: Any = loglik.bounds if isinstance(loglik, Marginal) else {}
     scale = parameters.scale(bounds, implied)
     optional = np.isin(parameters.names, list(implied))

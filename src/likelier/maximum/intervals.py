@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from likelier.errors import Array, InferenceError
+from likelier.maximum.constraints import Values, gradient, value_at
 from likelier.maximum.ends import Walk, interval
 from likelier.maximum.limits import Maximum, stepped
 from likelier.maximum.profile import HigherPoint, Profiles, Unverified, coordinate
-from likelier.maximum.slices import Values, gradient, value_at
 from likelier.model.functions import Function
 from likelier.model.likelihood import Likelihood
 from likelier.model.quantities import Quantity
@@ -52,7 +52,9 @@ class Intervals:
     def standard_errors(self, of: str | Function, known: Mapping[str, Any]) -> Array:
         """A parameter's standard errors, or a function's by the delta method."""
         if isinstance(of, str):
-            se = np.atleast_1d(known[of])
+            parameters = self.likelihood.parameters
+            names = parameters.select(of)
+            se = np.array([0 if n in parameters.fixed else known[n] for n in names])
         else:
             se = np.array([self._delta_method(each) for each in self._columns(of)])
         if np.isnan(se).any():

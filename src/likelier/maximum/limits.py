@@ -14,6 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from likelier.errors import Array
+from likelier.maximum.constraints import Constraint
 from likelier.maximum.open_ends import OVERFLOW
 from likelier.maximum.profile import (
     ACCURACY,
@@ -22,7 +23,6 @@ from likelier.maximum.profile import (
     Unverified,
     coordinate,
 )
-from likelier.maximum.slices import Slice
 from likelier.search.derivatives import MAX_NOISE, NEGLIGIBLE, VISIBLE, Objective
 from likelier.search.optimise import MAX_RESTARTS, Optimum, maximise
 
@@ -39,14 +39,14 @@ class Maximum:
 
     Attributes:
         limit: -1 or 1 for a coordinate at its lower or upper limit, and otherwise 0.
-        level: The coordinates that have no single best value.
+        undetermined: The coordinates that have no single best value.
         optional: The coordinates that need none. A correlation of two effects means
             nothing when their SDs are 0.
     """
 
     profiles: Profiles
     limit: Array
-    level: Array
+    undetermined: Array
     optional: Array
 
     @property
@@ -55,12 +55,16 @@ class Maximum:
 
     @property
     def is_usable(self) -> bool:
-        return self.top.status != "rising" and not (self.level & ~self.held).any()
+        return (
+            self.top.status != "rising" and not (self.undetermined & ~self.held).any()
+        )
 
     @property
     def held(self) -> Array:
         """The active set: coordinates at a limit, and any left idle by those."""
-        return (self.limit != 0) | (self.level & self.optional & self.limit.any())
+        return (self.limit != 0) | (
+            self.undetermined & self.optional & self.limit.any()
+        )
 
     @property
     def has_errors(self) -> bool:
@@ -124,20 +128,20 @@ def examine(objective: Objective, optimum: Optimum, optional: Array) -> Maximum:
 
 def _examined(profiles: Profiles, optional: Array) -> Maximum:
     top = profiles.top
-    limit, level = np.zeros(len(top.z)), np.zeros(len(top.z), bool)
+    limit, unknown = np.zeros(len(top.z)), np.zeros(len(top.z), bool)
     if top.status in ("regular", "rising"):
-        return Maximum(profiles, limit, level, optional)
+        return Maximum(profiles, limit, unknown, optional)
     doubts = top.doubts(profiles.objective) + (top.status == "corner")
     home = top.z.copy()
     for i in np.flatnonzero(doubts > DOUBTFUL).tolist():
         open_sides = [sign for sign in (-1, 1) if _goes_alone(profiles, i, sign)]
-        level[i] = len(open_sides) == 2
+        unknown[i] = len(open_sides) == 2
         for sign in open_sides:
             if (z := _way_home(profiles, i, -sign)) is not None:
-                level[i] = _is_level_to(profiles, i, z)
-                limit[i], home[i] = 0 if level[i] else sign, z[i]
+                unknown[i] = _is_level_to(profiles, i, z)
+                limit[i], home[i] = 0 if unknown[i] else sign, z[i]
                 break
-    maximum = Maximum(profiles, limit, level, optional)
+    maximum = Maximum(profiles, limit, unknown, optional)
     if limit.any() and maximum.is_usable:
         top = _holding(profiles.objective, top, maximum.held)
     maximum = maximum.knowing(top=top, home=np.where(limit, home, top.z))
@@ -145,13 +149,15 @@ def _examined(profiles: Profiles, optional: Array) -> Maximum:
         # A steep ridge to infinity can look like one, so try what has run furthest.
         furthest = (abs(top.z) / profiles.objective.unit * (limit == 0)).argmax()
         if _is_on_ridge(profiles, int(furthest)):
-            maximum = replace(maximum, level=limit == 0)
+            maximum = replace(maximum, undetermined=limit == 0)
     elif top.status == "flat" and not maximum.has_errors:
-        doubts = top.doubts(profiles.objective) * (limit == 0) * ~level
+        doubts = top.doubts(profiles.objective) * (limit == 0) * ~unknown
         # Several coordinates in one flat direction are a ridge, level or just bent.
         is_shared = (doubts > 10 * DOUBTFUL).sum() > (~top.curved).sum()
         is_ridge = is_shared or _is_on_ridge(profiles, int(doubts.argmax()))
-        maximum = replace(maximum, level=level | (doubts > DOUBTFUL) & is_ridge)
+        maximum = replace(
+            maximum, undetermined=unknown | (doubts > DOUBTFUL) & is_ridge
+        )
     return maximum
 
 
@@ -210,7 +216,7 @@ def _way_home(profiles: Profiles, i: int, sign: float) -> Array | None:
 def _is_on_ridge(profiles: Profiles, i: int) -> bool:
     """Is this coordinate's profile level, on either side?"""
     objective, top = profiles.objective, profiles.top
-    across = Slice(objective, coordinate(i), top.z, top.axes).across
+    across = Constraint(objective, coordinate(i), top.z, top.axes).across
     step = across / objective.lengths(top.z, across) * TRIAL / 2
     return any(_is_level_to(profiles, i, top.z + sign * step) for sign in (1, -1))
 

@@ -163,4 +163,5 @@ def _chosen(
         p is best or is_on_bound(p) for p in peaks
     )
     rivals = tuple(filter(is_rival, peaks))
-    return maximum.knowing(rivals=rivals, is_smooth=is_smooth), higher
+    others = tuple(peak for peak in peaks if is_twin(peak, maximum.top))
+    return maximum.knowing(rivals=rivals, twins=others, is_smooth=is_smooth), higher

@@ -9,8 +9,8 @@ from math import hypot
 import numpy as np
 
 from likelier.errors import Array
+from likelier.maximum.constraints import Values, gradient, highest_between, value_at
 from likelier.maximum.profile import ACCURACY, Profiles, Unverified
-from likelier.maximum.slices import Values, gradient, highest_between, value_at
 from likelier.search.derivatives import NEGLIGIBLE, VISIBLE
 from likelier.search.optimise import Optimum
 

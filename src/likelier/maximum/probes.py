@@ -25,12 +25,12 @@ CONTENDER = 5.0  # a point further than this below the best can alter no usual i
 def probed(maximum: Maximum) -> tuple[Maximum, list[Array]]:
     """The maximum with its probes, and the places where a profile has risen again."""
     profiles, top, probes, bumps = maximum.profiles, maximum.top, {}, []
-    can_probe = profiles.objective.bounded & ~maximum.level & (len(top.z) > 1)
+    can_probe = profiles.objective.bounded & ~maximum.undetermined & (len(top.z) > 1)
     errors = top.errors * can_probe
     loosest = [i for i in np.argsort(-errors)[:MAX_PROBED] if errors[i] > LOOSE]
-    idle_values = EITHER_SIGN if maximum.level.any() else (0,)
+    idle_values = EITHER_SIGN if maximum.undetermined.any() else (0,)
     for i, side, idle in product(loosest, (-1, 1), idle_values):
-        last = replace(top, z=np.where(maximum.level, idle, top.z))
+        last = replace(top, z=np.where(maximum.undetermined, idle, top.z))
         for value in profiles.home[i] + side * np.array(DISTANCES):
             if (value - top.z[i]) * maximum.limit[i] > 0:
                 break

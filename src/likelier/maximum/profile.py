@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.errors import Array
-from likelier.maximum.slices import Slice, Values
+from likelier.maximum.constraints import Constraint, Values
 from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import Optimum, maximise
 
-ACCURACY = 1e-4  # of a height, in log-likelihood, and of an end, in standard errors
+ACCURACY = 1e-4  # of a profile's height, in log-likelihood
 STRAYED = 3  # in reaches from the maximum; no nearer point has lost all its digits
 HOMEWARD = (0.3, 0.5, 0.7, 0.85, 1)  # shares of the way back from a limit
 
@@ -29,9 +29,10 @@ class Profiles:
     """A maximum, with all that is known of the likelihood around it.
 
     Attributes:
-        home: The maximum, with any coordinate that is at a limit drawn back to where
-            it matters.
+        home: The maximum, with any coordinate that is at a limit (a bound, or infinity)
+            moved back until the log-likelihood visibly falls.
         rivals: Lower peaks that are nearly as high, best first.
+        twins: Other peaks of the same height.
         probes: Points along the profiles of poorly determined coordinates.
         is_smooth: Whether it has shown no kink, and no peak that the probes miss.
     """
@@ -40,6 +41,7 @@ class Profiles:
     top: Optimum
     home: Array
     rivals: tuple[Optimum, ...] = ()
+    twins: tuple[Optimum, ...] = ()
     probes: tuple[Probe, ...] = ()
     is_smooth: bool = True
 
@@ -52,7 +54,7 @@ class Profiles:
             near: A neighbouring point of the profile, whose axes are borrowed.
             cut_off: The height that is sought. Far from it, less accuracy will do.
         """
-        held = Slice(self.objective, quantity, z, near.axes)
+        held = Constraint(self.objective, quantity, z, near.axes)
         if not held.slope:
             raise Unverified
         if (value := self.objective.at(z)) == -np.inf:
@@ -80,7 +82,7 @@ class Profiles:
 
     def moved(self, i: int, point: Optimum, value: float) -> Optimum:
         """A coordinate's profile at this value, found from a neighbouring point."""
-        across = Slice(self.objective, coordinate(i), point.z, point.axes).across
+        across = Constraint(self.objective, coordinate(i), point.z, point.axes).across
         z = point.z + across * (value - point.z[i]) / across[i]
         return self.at(coordinate(i), z, point)
 
@@ -104,7 +106,9 @@ class Profiles:
         noise = self.objective.noise_at(point.z, (self.top.z - point.z)[:, None] / 100)
         return gain > ACCURACY + VISIBLE**2 * max(noise, point.noise, self.top.noise)
 
-    def _nearer_home(self, held: Slice, best: Optimum, tolerance: float) -> Optimum:
+    def _nearer_home(
+        self, held: Constraint, best: Optimum, tolerance: float
+    ) -> Optimum:
         """No slope pulls a coordinate back from a limit, so try it further in."""
         nearer = self.homeward(best.z, best.is_flat_in(self.objective))
         values = held.objective.f(nearer)

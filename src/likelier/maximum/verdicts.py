@@ -13,8 +13,8 @@ from likelier.search.derivatives import NEGLIGIBLE
 def refusal(parameters: Parameters, scale: Scale, maximum: Maximum) -> InferenceError:
     top, names = maximum.top, np.array(parameters.names)
     where = parameters.described(scale.natural(top.z))
-    idle = maximum.level & _changes_nothing(maximum)
-    if idle.any() and (idle == maximum.level).all():
+    idle = maximum.undetermined & _changes_nothing(maximum)
+    if idle.any() and (idle == maximum.undetermined).all():
         hint = " A total of exactly 0 may be pandas skipping NaN: return the terms."
         return InferenceError(
             f"The data say nothing about {listed(names[idle].tolist())}: near "
@@ -23,9 +23,9 @@ def refusal(parameters: Parameters, scale: Scale, maximum: Maximum) -> Inference
             "more parts than the data need, or the start is too far off."
             + (hint if top.value == 0 else "")
         )
-    if maximum.level.any():
+    if maximum.undetermined.any():
         return InferenceError(
-            f"There is no single best value for {listed(names[maximum.level].tolist())}"
+            f"There is no single best value for {listed(names[maximum.undetermined].tolist())}"
             f": the likelihood is level along a ridge through {where}. Perhaps the "
             "data can determine only a combination of these parameters, such as their "
             "product. Or they run off to infinity together: a curve shows no sign of "
@@ -67,7 +67,7 @@ def notes_on(
                 f"{name} has no finite estimate: the likelihood levels off as it "
                 f"goes to {value:g}. Use its profile interval."
             )
-    for name in np.array(parameters.names)[maximum.level]:
+    for name in np.array(parameters.names)[maximum.undetermined]:
         notes.append(
             f"{name} means nothing while an SD is 0: any value fits as well. The "
             "groups may need fewer effects, or none."
@@ -83,6 +83,12 @@ def notes_on(
             "There is another peak nearly as high, at "
             f"{parameters.described(scale.natural(rivals[0].z))}. Profile "
             "intervals cover both; standard errors describe only the highest."
+        )
+    for twin in maximum.profiles.twins[:1]:
+        notes.append(
+            "There is another peak just as high, at "
+            f"{parameters.described(scale.natural(twin.z))}. Standard errors and "
+            "intervals describe only the one nearest the start."
         )
     if higher is not None:
         notes.append(

@@ -3,6 +3,9 @@
 Every derivative is taken along *axes*: the columns of a matrix, chosen so that
 one unit along any of them lowers the function by about 1/2. Near a peak a unit is
 thus one standard error, whatever the units and origins of the reader's data.
+
+A *reach* is a long move for one coordinate: at least 5 on a log or a logit, and
+otherwise about the coordinate's own size. It limits a step where nothing else does.
 """
 
 from collections.abc import Callable

@@ -1,7 +1,9 @@
-"""Finding the nearest maximum of a function, for all three verbs.
+"""Finding the nearest maximum of a function.
 
 `maximise` is Newton's method with a line search (Nocedal and Wright 2006, chapter
-3). Each step fits a quadratic model by finite differences, and jumps to its top.
+3). Each step fits a quadratic model, the parabola of the book's chapter 2, and jumps to
+its top. The model's table of curvatures is the *Hessian*.
+
 At a corner there is no such model. We then keep to the corner's edge, where there is
 one again, and if that fails too the Nelder-Mead simplex takes over.
 """
@@ -33,7 +35,9 @@ COSTLY = 6  # with more axes than this, a Hessian costs more than three gradient
 PROGRESS = (0.7, 0.2)  # an old Hessian must shrink the gain so much: far off, and near
 UNSEEN = 0.02  # the misfit to allow for, when the curvatures alone show none
 CAUTIOUS = 0.5  # in reaches: the longest step along a log
-NEAR_TOP = 0.05  # with less than this to gain, steps are shorter still
+NEAR_TOP, TIMID = 0.05, 0.4  # with less than this to gain, only this share of that
+BACK = (0.5, 0.2)  # what is kept of a failed step, and of its most reckless part
+HURRY = 1.15  # times the predicted gain: the slope may be an exponential
 
 type Status = Literal["regular", "flat", "corner", "rising"]
 
@@ -184,7 +188,7 @@ def _line_search(
     lengths = objective.lengths(z, axes)
     on_logs = objective.lengths(z, axes, logs_only=True)
     most = np.minimum(CAUTIOUS / on_logs, np.where(convex, 1, 100) / lengths)
-    most /= 2.5 if model.gain < NEAR_TOP else 1
+    most *= TIMID if model.gain < NEAR_TOP else 1
     step = step.clip(-most, most)
     for _ in range(1 if is_last else 12):
         best = z + axes @ step
@@ -192,13 +196,13 @@ def _line_search(
             break
         # Draw back most along the directions that strayed furthest.
         strayed = abs(step) * lengths
-        step = step * np.fmin(0.5, 0.2 * strayed.max() / strayed)
+        step = step * np.fmin(BACK[0], BACK[1] * strayed.max() / strayed)
     else:
         return z, here.value
     # An exponential slope gains 26% more than a parabola. It often leads to where a
     # formula loses its digits, so hurry along it only while the noise is far off.
     clear_gain = noise / NEGLIGIBLE
-    if highest - here.value > max(1.15 * step @ step / 2, clear_gain) or convex.any():
+    if highest - here.value > max(HURRY * step @ step / 2, clear_gain) or convex.any():
         for factor in (2, 4, 8):
             further = z + axes @ (factor * step).clip(-most, most)
             if not (higher := objective.at(further)) > highest + clear_gain:

@@ -123,9 +123,10 @@ def test_a_monotone_function_carries_the_ends_with_it(transform):
     assert interval == approx(exact, rel=2e-4)
 
 
-def test_a_function_with_its_least_value_inside_the_interval():
-    interval = fit_rate(poisson(BATS)).interval(lambda rate: (rate - 8) ** 2)
-    assert interval == approx((0, (11.891662 - 8) ** 2), abs=0.005)
+@pytest.mark.parametrize("least", [8, 9.01, 9.2])
+def test_a_function_with_its_least_value_inside_the_interval(least):
+    interval = fit_rate(poisson(BATS)).interval(lambda rate: (rate - least) ** 2)
+    assert interval == approx((0, (11.891662 - least) ** 2), abs=0.005)
 
 
 def test_a_function_of_an_estimate_on_its_bound():

@@ -126,3 +126,16 @@ def test_an_interval_covers_a_rival_peak_on_a_bound():
 
     fit = lk.mle(loglik, {"p": 0.5}, bounds={"p": (0, 1)})
     assert fit.interval("p") == approx((0, 0.6 + 0.05 * 1.959964), abs=1e-4)
+
+
+@pytest.mark.parametrize("start", [0.1, 0.9])
+def test_an_equal_peak_gets_a_note(start):
+    fit = lk.mle(
+        lambda p: stats.binom.logpmf(20, 100, 2 * p * (1 - p)),
+        {"p": start},
+        bounds={"p": (0, 1)},
+    )
+    peak = 0.5 + np.sign(start - 0.5) * np.sqrt(0.15)
+    assert fit.estimate["p"] == approx(peak, abs=1e-5)
+    [note] = fit.notes
+    assert "just as high" in note and f"p={1 - peak:.3f}"[:-1] in note

@@ -288,3 +288,11 @@ def test_a_large_regression_needs_few_evaluations():
     assert np.subtract(table["high"], table["low"]) == approx(
         2 * 1.959964 * np.array(table["se"]), rel=1e-3
     )
+
+
+def test_a_fixed_element_is_its_own_wald_interval():
+    fit = lk.mle(
+        lambda b: stats.norm.logpdf([3, 5], b), {"b": [0, 0]}, fixed={"b[0]": 1}
+    )
+    low, high = fit.interval("b", method="wald")
+    assert [*low, *high] == approx([1, 5 - 1.959964, 1, 5 + 1.959964], abs=1e-4)

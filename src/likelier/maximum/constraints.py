@@ -14,8 +14,8 @@ type Values = Callable[[Array], Array]  # from rows of z, to a quantity's value 
 
 SLOPE_STEP = 1e-4  # in axes; a quantity is a short formula, with little noise
 ZOOMS, LINE_POINTS = 12, 21  # these narrow a line to 1e-12 of its length
-PARALLEL = 0.95  # the cosine of the angle between two slices that earn this name
-ON_SLICE = 1e-9  # in axes; any further off would show as noise in a Hessian
+PARALLEL = 0.95  # the cosine of the angle between two surfaces that earn this name
+ON_SURFACE = 1e-9  # in axes; any further off would show as noise in a Hessian
 
 
 def value_at(quantity: Values, z: Array) -> float:
@@ -29,18 +29,18 @@ def gradient(quantity: Values, z: Array, axes: Array) -> Array:
     return np.where(np.isfinite(up - down), (up - down) / (2 * SLOPE_STEP), 0)
 
 
-class Slice:
-    """The points at which a quantity has the value that it has at `z`.
+class Constraint:
+    """The surface on which a quantity has the value that it has at `z`.
 
     This is variable elimination: one direction is given up to solving the
-    constraint, and the others are free. For a parameter the slice is a plane, and
+    constraint, and the others are free. For a parameter the surface is a plane, and
     there is nothing to solve.
 
     Attributes:
-        slope: The quantity's steepest slope, per axis. If it is 0 there is no slice.
+        slope: The quantity's steepest slope, per axis. If it is 0 there is no surface.
         across: The axis along which it has that slope.
         axes: The other axes.
-        objective: The log-likelihood, after moving each point onto the slice.
+        objective: The log-likelihood, after moving each point onto the surface.
     """
 
     def __init__(self, objective: Objective, quantity: Values, z: Array, axes: Array):
@@ -62,8 +62,8 @@ class Slice:
         self._f, self.objective = objective.f, replace(objective, f=self._values)
 
     def onto(self, z: Array) -> Array:
-        """Move each row onto the slice, by the secant method; `nan` if that fails."""
-        close = ON_SLICE * self.slope + 4 * EPSILON * abs(self.level)
+        """Move each row onto the surface, by the secant method; `nan` if that fails."""
+        close = ON_SURFACE * self.slope + 4 * EPSILON * abs(self.level)
         excess = self.quantity(z) - self.level
         if (abs(excess) <= close).all():
             return z
@@ -79,19 +79,19 @@ class Slice:
         return z
 
     def is_parallel(self, z: Array) -> bool:
-        """Does the slice through `z` lie the same way, so that its Hessian serves?"""
+        """Does the surface through `z` lie the same way, so that its Hessian serves?"""
         there = gradient(self.quantity, z, self._all_axes)
         return bool(self._direction @ there > PARALLEL * np.linalg.norm(there))
 
     def possible_near(self, z: Array) -> Array:
         """For a `z` that is past a wall, the best of some points around it."""
-        lengths = np.geomspace(10 * ON_SLICE, 3, 100)[:, None]
+        lengths = np.geomspace(10 * ON_SURFACE, 3, 100)[:, None]
         noise = np.random.default_rng(0).normal(size=(len(lengths), self.axes.shape[1]))
         points = np.vstack([z, z + lengths * noise @ self.axes.T])
         return points[self._values(points).argmax()]
 
     def released(self, optimum: Optimum) -> Optimum:
-        """An optimum on the slice, with the axis across it given back."""
+        """An optimum on the surface, with the axis across it given back."""
         excess = max(1, self.objective.lengths(self._z, self.across))
         return replace(
             optimum,
@@ -104,7 +104,7 @@ class Slice:
     def _normal(self) -> Array:
         """The shortest move that adds 1 to the quantity.
 
-        `across` follows the likelihood's ridge, and may miss a curved slice.
+        `across` follows the likelihood's ridge, and may miss a curved surface.
         """
         errors = np.linalg.norm(self._all_axes, axis=1)
         errors = np.minimum(errors, self.objective.reach(self._z) / 10)
