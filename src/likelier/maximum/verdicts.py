@@ -24,9 +24,10 @@ def refusal(parameters: Parameters, scale: Scale, maximum: Maximum) -> Inference
             + (hint if top.value == 0 else "")
         )
     if maximum.undetermined.any():
+        loose = listed(names[maximum.undetermined].tolist())
         return InferenceError(
-            f"There is no single best value for {listed(names[maximum.undetermined].tolist())}"
-            f": the likelihood is level along a ridge through {where}. Perhaps the "
+            f"There is no single best value for {loose}: the likelihood is level "
+            f"along a ridge through {where}. Perhaps the "
             "data can determine only a combination of these parameters, such as their "
             "product. Or they run off to infinity together: a curve shows no sign of "
             "levelling off, counts show no extra variation, or there is separation (a "
