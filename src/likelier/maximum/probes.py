@@ -12,7 +12,7 @@ import numpy as np
 
 from likelier.errors import Array
 from likelier.maximum.limits import Maximum
-from likelier.maximum.profile import HigherPoint, Unverified
+from likelier.maximum.profile import ROUGHLY, HigherPoint, Unverified
 
 LOOSE = 0.3  # the SE of a log or logit; with less, a bound is out of the question
 MAX_PROBED = 4  # parameters, the loosest first
@@ -35,12 +35,12 @@ def probed(maximum: Maximum) -> tuple[Maximum, list[Array]]:
             if (value - top.z[i]) * maximum.limit[i] > 0:
                 break
             try:
-                point = profiles.moved(i, last, value)
+                point = profiles.moved(i, last, value, ROUGHLY)
             except HigherPoint as higher:
                 point = higher.args[0]
             except Unverified:
                 break
-            if point.value > last.value + BUMP:
+            if point.value > last.value + 3 * BUMP:
                 bumps.append(point.z)
             if point.value < top.value - CONTENDER:
                 break

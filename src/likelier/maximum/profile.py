@@ -1,6 +1,7 @@
 """The profile likelihood: the best that is possible with one quantity held."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import Optimum, maximise
 
 ACCURACY = 1e-4  # of a profile's height, in log-likelihood
+ROUGHLY = -np.inf  # a cut-off that is far from every point
 STRAYED = 3  # in reaches from the maximum; no nearer point has lost all its digits
 HOMEWARD = (0.3, 0.5, 0.7, 0.85, 1)  # shares of the way back from a limit
 
@@ -53,6 +55,7 @@ class Profiles:
         Args:
             near: A neighbouring point of the profile, whose axes are borrowed.
             cut_off: The height that is sought. Far from it, less accuracy will do.
+                `ROUGHLY` asks for the least, and leaves a corner unpolished.
         """
         held = Constraint(self.objective, quantity, z, near.axes)
         if not held.slope:
@@ -62,17 +65,20 @@ class Profiles:
         miss = 0 if cut_off is None else abs(value - cut_off)
         tolerance = min(max(miss / 50, ACCURACY / 5), VISIBLE * ACCURACY)
         like = self.top if held.is_parallel(near.z) else None
-        best = maximise(
-            held.objective, z, held.axes, tolerance=tolerance, near=like, value=value
-        )
+        floor = np.inf if cut_off == ROUGHLY else -np.inf
+        climb = partial(maximise, held.objective, tolerance=tolerance, worthwhile=floor)
+        best = climb(z, held.axes, near=like, value=value)
         if best.status == "rising" or self._is_among_noise(best):
             # A coordinate has strayed to where digits are lost. Come again from home.
             is_far = abs(z - self.home) > self.objective.reach(self.home) / 2
             z = held.onto(np.where(is_far, self.home, z)[None])[0]
             if np.isfinite(z).all():
-                best = maximise(held.objective, z, held.axes, tolerance=tolerance)
+                best = climb(z, held.axes)
         if best.status == "flat":
-            best = self._nearer_home(held, best, tolerance)
+            # No slope pulls a coordinate back from a limit, so try it further in.
+            nearer = self.homeward(best.z, best.is_flat_in(self.objective))
+            if (values := held.objective.f(nearer)).max() > best.value + tolerance:
+                best = climb(held.onto(nearer[values.argmax(), None])[0], best.axes)
         best = held.released(best)
         if self._is_higher(best):
             raise HigherPoint(best)
@@ -80,11 +86,13 @@ class Profiles:
             raise Unverified
         return best
 
-    def moved(self, i: int, point: Optimum, value: float) -> Optimum:
+    def moved(
+        self, i: int, point: Optimum, value: float, cut_off: float | None = None
+    ) -> Optimum:
         """A coordinate's profile at this value, found from a neighbouring point."""
         across = Constraint(self.objective, coordinate(i), point.z, point.axes).across
         z = point.z + across * (value - point.z[i]) / across[i]
-        return self.at(coordinate(i), z, point)
+        return self.at(coordinate(i), z, point, cut_off)
 
     def homeward(self, z: Array, which: Array | slice = slice(None)) -> Array:
         """Points on the way from `z` to `home`, moving one coordinate at a time."""
@@ -105,17 +113,6 @@ class Profiles:
         gain = self.objective.at(point.z) - self.top.value  # that was only a forecast
         noise = self.objective.noise_at(point.z, (self.top.z - point.z)[:, None] / 100)
         return gain > ACCURACY + VISIBLE**2 * max(noise, point.noise, self.top.noise)
-
-    def _nearer_home(
-        self, held: Constraint, best: Optimum, tolerance: float
-    ) -> Optimum:
-        """No slope pulls a coordinate back from a limit, so try it further in."""
-        nearer = self.homeward(best.z, best.is_flat_in(self.objective))
-        values = held.objective.f(nearer)
-        if not values.max() > best.value + tolerance:
-            return best
-        z = held.onto(nearer[values.argmax(), None])[0]
-        return maximise(held.objective, z, best.axes, tolerance=tolerance)
 
 
 def coordinate(i: int, sign: float = 1) -> Values:

@@ -10,7 +10,7 @@ import numpy as np
 from likelier.errors import Array
 from likelier.maximum.limits import Maximum, stepped
 from likelier.maximum.probes import BUMP, CONTENDER
-from likelier.maximum.profile import HigherPoint, Unverified, coordinate
+from likelier.maximum.profile import ROUGHLY, HigherPoint, Unverified, coordinate
 from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import Optimum
 
@@ -62,7 +62,7 @@ def leads(maximum: Maximum) -> list[Array]:
         for i, side in np.argwhere(~is_shallow & is_free[:, None]):
             z = top.z + (2 * side - 1) * STEEP * errors * (np.arange(len(errors)) == i)
             try:
-                far = maximum.profiles.at(coordinate(i), z, top, cut_off=-np.inf)
+                far = maximum.profiles.at(coordinate(i), z, top, ROUGHLY)
             except HigherPoint as higher:
                 far = higher.args[0]
             except Unverified:

@@ -22,6 +22,7 @@ CENTRED = {1: 0.7, 2: 0.1}  # near enough, by effects: the coarser rule must be 
 ABSURD = 3.0  # a misfit this large, after all those steps, means that there is no peak
 FLATTEST = 0.1  # a lower curvature, or none, widens the search only about threefold
 STEEPEST = 300  # a greater fall may be down an exponential, which no parabola matches
+SLOW, DAMPED = 0.8, 0.3  # a misfit that shrinks less than this earns such a share
 RETREAT = 4  # a failed step, or a stencil that sees nothing, shrinks by this factor
 # The fewest nodes that fix a quadratic, with the centre first.
 STENCILS = {
@@ -123,12 +124,19 @@ def find_peaks(integrand: Integrand, start: Array) -> Peaks:
     centres, steps = start.copy(), np.zeros(start.shape)
     axes = np.tile(np.eye(q)[..., None], (points, 1, 1, groups))
     heights, misfit = np.full((points, 1, groups), -np.inf), np.empty(points)
+    share, before = np.ones(heights.shape), np.full(heights.shape, np.inf)
     rows, nodes = np.arange(points), STENCILS[q]
     for _ in range(MAX_STEPS):
         trial = centres[rows] + steps[rows]
         values = integrand(rows, trial + nodes @ axes[rows])
         middle = values[:, :1]
         step, root, change = _newton_step(values - middle, q)
+
+        # A very skewed group can circle its peak, and is then given part of each step.
+        is_circling = (middle < heights[rows] + 1) & (change > SLOW * before[rows])
+        share[rows] = np.where(is_circling & (change < ABSURD), DAMPED, share[rows])
+        identity, part = np.eye(q)[..., None], share[rows, None]
+        step, root = part * step, identity + part * (root - identity)
 
         # Where a side is far down or impossible, no parabola fits. Go to the best node
         # (a compass search), and look closer unless still on the side of a cliff.
@@ -149,7 +157,8 @@ def find_peaks(integrand: Integrand, start: Array) -> Peaks:
         centres[rows] = np.where(overshot[:, None], centres[rows], trial)
         heights[rows] = np.where(overshot, heights[rows], middle)
 
-        misfit[rows] = np.where(overshot | blind, np.inf, change).max(axis=(1, 2))
+        before[rows] = np.where(overshot | blind, np.inf, change)
+        misfit[rows] = before[rows].max(axis=(1, 2))
         is_possible = (heights[rows] > -np.inf).all(axis=(1, 2))
         rows = rows[(misfit[rows] > CENTRED[q]) & is_possible]
         if not len(rows):
@@ -166,7 +175,9 @@ def _newton_step(rises: Array, q: int) -> tuple[Array, Array, Array]:
         # Tilt the first axis so that the second effect stays at its best.
         cross, most = above.sum(axis=1) - rises[:, -1], np.sqrt(curvature.prod(axis=1))
         root[:, 1, 0] = tilt = -cross.clip(-most, most) / curvature[:, 1]
-        curvature[:, 0] = np.fmax(curvature[:, 0] - tilt**2 * curvature[:, 1], FLATTEST)
+        # Too large a cross term shows only that no quadratic fits, so widen nothing.
+        least = np.where(abs(cross) > most * (1 + EXACT), curvature[:, 0], FLATTEST)
+        curvature[:, 0] = np.fmax(curvature[:, 0] - tilt**2 * curvature[:, 1], least)
     root /= np.sqrt(curvature)[:, None]
     step = _times(root.swapaxes(1, 2), slope[:, :, None])
     change = np.maximum(abs(step[:, :, 0]), abs(np.log(curvature)))

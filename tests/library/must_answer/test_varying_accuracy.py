@@ -264,3 +264,19 @@ def test_lrt_and_compare_against_the_model_without_groups(oracle):
     penalty = 2 * 4 * 30 / 25 - 2 * 3 * 30 / 26
     comparison = lk.compare({"pooled": pooled, "mixed": mixed})
     assert comparison.delta["pooled"] == approx(2 * gain - penalty, abs=2e-4)
+
+
+def test_groups_of_zeros_under_a_large_sd_take_few_calls():
+    counts, by = np.repeat([0, 0, 0, 3, 0, 1], 3), np.arange(18) // 3
+    exposure, calls = np.exp(np.random.default_rng(0).normal(size=18)), []
+
+    def loglik(b0):
+        calls.append(b0)
+        return stats.poisson.logpmf(counts, exposure * np.exp(b0))
+
+    for sd in np.linspace(4, 8, 9):
+        calls.clear()
+        found = lk.varying(loglik, "b0", by=by)(b0=-1.5, sd_b0=sd)
+        assert len(calls) < 50
+        exact = trapezoid(loglik, "b0", by, {"b0": -1.5, "sd_b0": sd}, 2001)
+        assert found == approx(exact, abs=1e-3)
