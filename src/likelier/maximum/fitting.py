@@ -1,6 +1,7 @@
 """Maximum likelihood: from the reader's arguments to a fit, or a refusal."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -29,6 +30,7 @@ from likelier.search.optimise import maximise
 from likelier.search.slips import check_is_log_likelihood
 
 MAX_PARAMETERS = 200
+INTEGRAL_JUMPS = 3e-8  # an adaptive integral has rare jumps, which count as this noise
 
 
 def mle(
@@ -164,7 +166,8 @@ def _search(
 def _objective(function: Likelihood, scale: Scale, x: Array) -> tuple[Objective, Array]:
     """The log-likelihood on the free scale, and `x` on that scale."""
     z, f = scale.free(scale.inside(x)), partial(on_free_scale, function, scale)
-    return Objective.around(f, scale.bounded, z), z
+    roughness = INTEGRAL_JUMPS if isinstance(function.function, Marginal) else 0
+    return replace(Objective.around(f, scale.bounded, z), roughness=roughness), z
 
 
 def _covariance(scale: Scale, maximum: Maximum) -> Array:

@@ -36,11 +36,13 @@ class Objective:
     Attributes:
         bounded: Which coordinates are logs or logits.
         unit: A substantial change in each coordinate, when that is near 0.
+        roughness: Noise to allow for even where none is seen.
     """
 
     f: Callable[[Array], Array]
     bounded: Array
     unit: Array
+    roughness: float = 0.0
 
     @classmethod
     def around(cls, f: Callable[[Array], Array], bounded: Array, z: Array) -> Self:
@@ -117,7 +119,8 @@ class Objective:
             return float(noise) if noise < np.inf else 0.0
 
         noise = along(direction)
-        return 0.0 if noise > MAX_NOISE and along(-direction) < NEGLIGIBLE else noise
+        is_step = noise > MAX_NOISE and along(-direction) < NEGLIGIBLE
+        return max(0 if is_step else noise, self.roughness)
 
 
 @dataclass(frozen=True)
