@@ -90,15 +90,21 @@ def nutpie(model, low_rank=False):
     program = compiled(model)
 
     def run(seed):
-        trace = nutpie.sample(
-            program,
-            draws=3000,
-            chains=2,
-            cores=1,
-            seed=seed,
-            progress_bar=False,
-            low_rank_modified_mass_matrix=low_rank,
-        )
+        try:
+            trace = nutpie.sample(
+                program,
+                draws=3000,
+                chains=2,
+                cores=1,
+                seed=seed,
+                progress_bar=False,
+                adaptation="low_rank" if low_rank else "diag",
+            )
+        except BaseException as error:
+            # A Rust panic, as from a bad first gradient, is a run with no answer.
+            if type(error).__name__ != "PanicException":
+                raise
+            raise RuntimeError(str(error)) from error
         return {name: trace.posterior[name].values for name in model.priors}
 
     return run
