@@ -81,7 +81,12 @@ def pymc_model(model):
 def compiled(model):
     import nutpie
 
-    return nutpie.compile_pymc_model(pymc_model(model))
+    # From its own random start, nutpie often misses the lifespans' posterior. It
+    # refuses a start with a slope of exactly 0, so ours is moved a little.
+    start = dict(zip(model.priors, np.add(model.start, 0.01), strict=True))
+    return nutpie.compile_pymc_model(
+        pymc_model(model), initial_points=start, jitter_rvs=set()
+    )
 
 
 def nutpie(model, low_rank=False):

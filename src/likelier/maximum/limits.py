@@ -62,9 +62,8 @@ class Maximum:
     @property
     def held(self) -> Array:
         """The active set: coordinates at a limit, and any left idle by those."""
-        return (self.limit != 0) | (
-            self.undetermined & self.optional & self.limit.any()
-        )
+        idle = self.undetermined & self.optional & self.limit.any()
+        return (self.limit != 0) | idle
 
     @property
     def has_errors(self) -> bool:

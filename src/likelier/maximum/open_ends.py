@@ -20,9 +20,7 @@ LEVEL = 0.005  # a profile is level if a step uses this share of the drop that i
 LONG = 2  # in reaches: a level profile that has come so far will fall no more
 DRIFT = 0.1  # a coordinate with a smaller part in a step is only drifting
 DOUBLINGS = 2.0 ** np.arange(-4, 20)  # in reaches, on the way to a limit
-CONVERGING = (
-    0.9  # gains that shrink by this factor with each doubling have a finite sum
-)
+CONVERGING = 0.9  # gains that shrink so much with each doubling have a finite sum
 OVERFLOW = 10  # a log or logit that is smaller than this cannot be the cause of a nan
 
 
@@ -110,8 +108,7 @@ def _at_turn(
     if hypot(*gradient(quantity, z, last.axes)) > ACCURACY * span:
         return z, None
     steps = 2 * top.axes / np.maximum(objective.lengths(z, top.axes), 1)
-    if (
-        quantity(np.vstack([z + steps.T, z - steps.T])) > level + ACCURACY * span
-    ).any():
+    around = quantity(np.vstack([z + steps.T, z - steps.T]))
+    if (around > level + ACCURACY * span).any():
         raise Unverified  # it has no slope, but is not at its highest: a step
     return z, level

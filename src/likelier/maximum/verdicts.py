@@ -27,14 +27,14 @@ def refusal(parameters: Parameters, scale: Scale, maximum: Maximum) -> Inference
         loose = listed(names[maximum.undetermined].tolist())
         return InferenceError(
             f"There is no single best value for {loose}: the likelihood is level "
-            f"along a ridge through {where}. Perhaps the "
-            "data can determine only a combination of these parameters, such as their "
-            "product. Or they run off to infinity together: a curve shows no sign of "
-            "levelling off, counts show no extra variation, or there is separation (a "
-            "predictor splits the outcomes perfectly). If a factor's reference level "
-            "has only zeros, or only successes, change the reference level. Otherwise "
-            "fix one, simplify the model, or use priors. If those values look absurd, "
-            "start nearer the answer."
+            f"along a ridge through {where}. Perhaps the data can determine only a "
+            "combination of these parameters, such as their product. Or they run off "
+            "to infinity together: a curve shows no sign of levelling off, counts show "
+            "no extra variation, or there is separation (a predictor splits the "
+            "outcomes perfectly). If a factor's reference level has only zeros, or "
+            "only successes, change the reference level. Otherwise fix one, simplify "
+            "the model, or use priors. If those values look absurd, start nearer the "
+            "answer."
         )
     return InferenceError(
         f"The likelihood has no maximum that can be found: it is still rising at "
