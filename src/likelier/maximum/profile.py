@@ -55,7 +55,7 @@ class Profiles:
         Args:
             near: A neighbouring point of the profile, whose axes are borrowed.
             cut_off: The height that is sought. Far from it, less accuracy will do.
-                `ROUGHLY` asks for the least, and leaves a corner unpolished.
+                `ROUGHLY` asks for the least.
         """
         held = Constraint(self.objective, quantity, z, near.axes)
         if not held.slope:
@@ -65,7 +65,8 @@ class Profiles:
         miss = 0 if cut_off is None else abs(value - cut_off)
         tolerance = min(max(miss / 50, ACCURACY / 5), VISIBLE * ACCURACY)
         like = self.top if held.is_parallel(near.z) else None
-        floor = np.inf if cut_off == ROUGHLY else -np.inf
+        # A mixed model's corners are only its integral's errors, and costly to polish.
+        floor = np.inf if cut_off == ROUGHLY and self.objective.roughness else -np.inf
         climb = partial(maximise, held.objective, tolerance=tolerance, worthwhile=floor)
         best = climb(z, held.axes, near=like, value=value)
         if best.status == "rising" or self._is_among_noise(best):

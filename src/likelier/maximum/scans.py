@@ -92,9 +92,10 @@ def _among_kinks(objective: Objective, top: Optimum) -> Array:
     At a kink, high differences change sign from one point to the next.
     """
     z, values = _along_profiles(objective, top, NEAR)
-    fifth = np.nan_to_num(np.diff(values, 5), posinf=0, neginf=0)
+    fifth = np.diff(values, 5)
     flips = fifth[:, 1:] * fifth[:, :-1] < 0
-    zigzags = abs(fifth[:, 1:-1]) * (flips[:, 1:] & flips[:, :-1])
+    sizes = np.nan_to_num(abs(fifth[:, 1:-1]), posinf=0)
+    zigzags = sizes * (flips[:, 1:] & flips[:, :-1])
     if zigzags.max(initial=0) < KINK + VISIBLE**3 * top.noise:
         return top.z[None][:0]
     return top.z + WIDER * (z[zigzags.sum(axis=1).argmax()] - top.z)

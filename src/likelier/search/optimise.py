@@ -142,7 +142,9 @@ def _newton(
             return Optimum(z, value, model.axes, status, ~idle, noise)
         if not serves or model.gain <= enough:
             if (measured := here.measured_model(idle)) is None:
-                return Optimum(z, value, here.axes, "corner", nowhere, noise)
+                # That is a wall, or else the value has grown until it overflows.
+                status = "corner" if EPSILON * value < MAX_NOISE else "rising"
+                return Optimum(z, value, here.axes, status, nowhere, noise)
             model, has_hessian = measured, False
             if setbacks or model.gain < enough or 1 > model.gain > previous / 10:
                 # Progress is slow, or over. Were the differences too short to show?

@@ -103,6 +103,7 @@ def test_weights_that_can_go_negative_still_give_the_peak_near_the_start():
     fit = lk.mle(loglik, start, bounds=bounds)
     truth = dict(zip(start, [0.5, 0.3, 10, 16, 21, 1.2, 1.6, 2], strict=True))
     assert fit.loglik == approx(Oracle(loglik, truth).loglik, abs=1e-5)
+    assert "peak nearest the start" in fit.notes[-1]
 
 
 @pytest.mark.parametrize(

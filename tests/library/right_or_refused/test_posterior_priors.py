@@ -1,5 +1,6 @@
 """Priors that cannot be used are refused, with the remedy."""
 
+import numpy as np
 import pytest
 from examples import BAT_PRIOR, BATS, FLAT, both_bayesian_verbs, poisson, refusal
 from scipy import stats
@@ -16,7 +17,7 @@ import likelier as lk
         10,
         (0, 20),
         stats.poisson(10),
-        stats.Binomial(n=20, p=0.5) if hasattr(stats, "Binomial") else stats.geom(0.1),
+        stats.Binomial(n=20, p=0.5),
         stats.gamma,
         stats.norm(10, -3),
     ],
@@ -45,3 +46,9 @@ def test_four_parameters_on_a_grid():
 def test_a_prior_under_which_the_data_are_impossible(verb):
     with refusal():
         verb(poisson(BATS), {"rate": stats.uniform(-10, 5)})
+
+
+@both_bayesian_verbs
+def test_a_likelihood_that_outgrows_its_prior(verb):
+    with refusal("rises without limit"):
+        verb(lambda rate: np.multiply(BATS, np.log(rate)) + rate, {"rate": BAT_PRIOR})
