@@ -82,8 +82,13 @@ def fine_leads(objective: Objective, top: Optimum) -> Array:
 
 
 def is_unkinked(maximum: Maximum) -> bool:
-    objective = maximum.profiles.objective
-    return maximum.has_errors and not len(_among_kinks(objective, maximum.top))
+    """A wall inside the reader's bounds counts too: they allow what cannot be."""
+    objective, top = maximum.profiles.objective, maximum.top
+    steps = np.diag(_far_steps(maximum)[0] * objective.bounded * ~maximum.held)
+    is_clear = (
+        maximum.has_errors and np.isfinite(objective.either_side(top.z, steps)).all()
+    )
+    return bool(is_clear) and not len(_among_kinks(objective, top))
 
 
 def _among_kinks(objective: Objective, top: Optimum) -> Array:
