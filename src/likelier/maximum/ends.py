@@ -57,9 +57,8 @@ def interval(profiles: Profiles, quantity: Values, drop: float) -> tuple[float, 
             if value_at(sides[other], beyond.z) > values[other]:
                 back = ends[i].point.z
                 _, limit = open_ends.limit(profiles, sides[other], [beyond], back)
-                if (
-                    limit is None
-                ):  # no pole: the quantity has turned back, like a square
+                # With no pole, the quantity has turned back, like a square.
+                if limit is None:
                     limit = Walk(profiles, sides[other], drop).upper_end(beyond).value
                 values[other] = limit
     return 0 - values[0], values[1]  # a plain minus could give -0.0

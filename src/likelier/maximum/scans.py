@@ -82,7 +82,11 @@ def fine_leads(objective: Objective, top: Optimum) -> Array:
 
 
 def is_unkinked(maximum: Maximum) -> bool:
-    """A wall inside the reader's bounds counts too: they allow what cannot be."""
+    """Has the peak standard errors, and no kink along its profiles?
+
+    A wall near it, inside the reader's bounds, counts as a kink: the bounds allow
+    what cannot be, so there may be other peaks.
+    """
     objective, top = maximum.profiles.objective, maximum.top
     steps = np.diag(_far_steps(maximum)[0] * objective.bounded * ~maximum.held)
     is_clear = (

@@ -147,7 +147,10 @@ class Integrand:
 def _call(
     loglik: Function, values: dict[str, Any], places: dict[str, Any], x: Array
 ) -> Array:
-    """Call `loglik` with some of its values taken from their places in `x`."""
+    """Call `loglik` with some of its values taken from their places in `x`.
+
+    As a method it would make a reference cycle, which keeps large arrays alive.
+    """
     values = values | {
         name: x.take(np.ravel(place) if x.ndim == 2 else place, axis=-1)
         for name, place in places.items()
