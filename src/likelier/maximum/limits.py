@@ -115,7 +115,7 @@ def examine(objective: Objective, optimum: Optimum, optional: Array) -> Maximum:
     """Find the limits of an optimum, first moving to any higher point that turns up."""
     is_vague = (optimum.errors > objective.reach(optimum.z)).any()
     if optimum.status != "regular" or is_vague:
-        objective = objective.widened(optimum.z)
+        objective = objective.widened(optimum.z, optimum.axes)
     for _ in range(MAX_RESTARTS):
         try:
             return _examined(Profiles(objective, optimum, optimum.z), optional)

@@ -51,14 +51,13 @@ class Objective:
         lengths = np.maximum(abs(z), first.axes_at(z).diagonal())
         return replace(first, unit=np.where(bounded, LOG_UNIT, lengths))
 
-    def widened(self, z: Array) -> Self:
+    def widened(self, z: Array, axes: Array) -> Self:
         """With units to suit a peak. An estimate near 0 says nothing of its scale."""
-        axes, value = self.axes_at(z), self.at(z)
+        axes, value = np.hstack([self.axes_at(z), axes]), self.at(z)
         long, short = (2 * value - self.either_side(z, axes / i).sum(0) for i in (1, 4))
-        is_parabola = (abs(long / short / 16 - 1) < 0.2) & (short > 0) & ~self.bounded
-        return replace(
-            self, unit=np.maximum(self.unit, 5 * axes.diagonal() * is_parabola)
-        )
+        is_parabola = (abs(long / short / 16 - 1) < 0.2) & (short > NEGLIGIBLE)
+        widths = abs(axes[:, is_parabola]).max(axis=1, initial=0) * ~self.bounded
+        return replace(self, unit=np.maximum(self.unit, 5 * widths))
 
     def at(self, z: Array) -> float:
         return float(self.f(z[None])[0])
@@ -120,7 +119,10 @@ class Objective:
 
         noise = along(direction)
         is_step = noise > MAX_NOISE and along(-direction) < NEGLIGIBLE
-        return max(0 if is_step else noise, self.roughness)
+        return 0 if is_step else noise
+
+    def least_noise(self, value: float) -> float:
+        return max(EPSILON * (abs(value) + 1), self.roughness)
 
 
 @dataclass(frozen=True)
@@ -146,14 +148,14 @@ class Quadratic:
 class Differences:
     """Central differences at `z`, along axes that are first shortened if far too long.
 
+    If the axes are `trusted` to have a curvature of 1, forward differences will do.
+
     Attributes:
         h: The step, in axes, that balances rounding against truncation in a Hessian.
         slope: The first derivative along each axis.
         curvature: Minus the second derivative along each axis.
         capped: The axes that were shortened to keep their steps within reach.
         met_wall: Whether a step led to where the function is impossible.
-
-    If the axes are `trusted` to have a curvature of 1, forward differences will do.
     """
 
     def __init__(
@@ -162,11 +164,11 @@ class Differences:
         z: Array,
         value: float,
         axes: Array,
-        noise: float,
+        noise: float = 0,
         trusted: bool = False,
     ):
         self.objective, self.z, self.value = objective, z, value
-        self.noise = max(noise, EPSILON * (abs(value) + 1))
+        self.noise = max(noise, objective.least_noise(value))
         # Far below a peak, the curvature holds good over a great many axes.
         self.h = h = 2 * (self.noise * max(1, abs(value) / FAR_BELOW)) ** 0.25
         excess = objective.lengths(z, axes) * (h / LONGEST_STEP)
@@ -187,18 +189,43 @@ class Differences:
         self.steps = h * self.axes
         self.slope = (self._rises[0] - self._rises[1]) / (2 * h)
 
+    def moved(self, axes: Array, step: Array, value: float) -> Differences:
+        """The differences one step on. Rounding error shrinks with the total."""
+        noise = self.noise * min((abs(value) + 1) / (abs(self.value) + 1), 1)
+        z = self.z + axes @ step if step.any() else self.z
+        return Differences(self.objective, z, value, axes, noise)
+
+    def recalibrated(self, at_least: float) -> Differences:
+        """The differences again, if the noise is not what these steps allowed for."""
+        seen = self.objective.noise_at(self.z, self.steps)
+        noise = max(seen, at_least, self.objective.least_noise(self.value))
+        if 1 / 3 < noise / self.noise < 3:
+            return self
+        return Differences(self.objective, self.z, self.value, self.axes, noise)
+
     def idle(self, tolerance: float) -> Array:
         """The axes along which even the longest step changes nothing."""
         faint = max(3 * tolerance, NEGLIGIBLE / 3, VISIBLE**2 * self.noise)
         return self.capped & (abs(self._rises).max(axis=0) < faint)
 
-    def rescaled_model(self, idle: Array) -> Quadratic:
-        """The Hessian that made the axes, corrected only for their new curvatures."""
+    def updated_model(
+        self, idle: Array, last: tuple[Quadratic, Array] | None
+    ) -> Quadratic:
+        """From the Hessian that made the axes, given the `last` model and step.
+
+        The axes are rescaled to their new curvatures. The BFGS formula then turns them,
+        to agree with how the slope changed over the step (Coope 1987).
+        """
         logs = np.log(self.curvature[~idle])
         misfit = float(np.ptp(logs) + abs(logs.mean()) / 4) if len(logs) else 0
         stretch = np.sqrt(np.where(idle, 1, self.curvature))
-        step = np.where(idle, 0, self.slope) / stretch
-        return Quadratic(self.axes / stretch, step, idle & False, misfit)
+        axes, slope = self.axes / stretch, np.where(idle, 0, self.slope) / stretch
+        if last and np.array_equal(last[0].axes, self.axes):
+            s, y = last[1] * stretch, last[0].step / stretch - slope
+            if s @ y > 0:
+                turn = np.outer(s, s / np.sqrt((s @ s) * (s @ y)) - y / (s @ y))
+                axes, slope = axes + axes @ turn, slope + slope @ turn
+        return Quadratic(axes, slope, idle & False, misfit)
 
     def measured_model(self, idle: Array) -> Quadratic | None:
         """From a new Hessian; or None, beside a wall.

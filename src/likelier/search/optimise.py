@@ -17,7 +17,6 @@ from likelier.errors import Array
 from likelier.search.corners import edge_near, nelder_mead
 from likelier.search.derivatives import (
     EPSILON,
-    FAR_BELOW,
     MAX_NOISE,
     NEGLIGIBLE,
     VISIBLE,
@@ -96,8 +95,7 @@ def maximise(
         worthwhile: A corner that is lower than this is left unpolished.
     """
     axes = objective.axes_at(z) if axes is None else axes
-    value = objective.at(z) if value is None else value
-    best = _newton(objective, z, value, axes, tolerance, near)
+    best = _climb(objective, z, axes, tolerance, near, value)
     for _ in range(MAX_RESTARTS):
         if best.status != "corner" or best.value < worthwhile:
             return best
@@ -105,80 +103,102 @@ def maximise(
         enough = max(tolerance, NEGLIGIBLE / 10, VISIBLE * best.noise)
         if after.value - best.value < enough:
             return after
-        best = _newton(objective, after.z, after.value, after.axes, tolerance)
+        best = _climb(objective, after.z, after.axes, tolerance)
     return replace(best, status="rising")
 
 
-def _newton(
+def _climb(
     objective: Objective,
     z: Array,
-    value: float,
     axes: Array,
     tolerance: float,
     near: Optimum | None = None,
+    value: float | None = None,
 ) -> Optimum:
     """Step until the Newton decrement, the gain that the model predicts, is tiny."""
-    nowhere = np.zeros(axes.shape[1], bool)
-    if not axes.size or value == -np.inf:
-        return Optimum(z, value, axes, "regular", nowhere, 0)
-    noise = near.noise if near else objective.noise_at(z, axes / 100)
-    is_costly, is_widened = axes.shape[1] > COSTLY, near is not None
-    has_hessian = is_costly or near is not None
-    trusted = is_costly and near is not None and near.status == "regular"
-    previous, setbacks, worst_noise = np.inf, 0, 0.0
-    for _ in range(MAX_STEPS):
-        # 1. Measure the slope and the curvature along each axis.
-        here, trusted = Differences(objective, z, value, axes, noise, trusted), False
-        enough, idle = max(tolerance, VISIBLE * here.noise), here.idle(tolerance)
-        model = here.rescaled_model(idle)
+    value, k = objective.at(z) if value is None else value, axes.shape[1]
+    if not k or value == -np.inf:
+        return Optimum(z, value, axes, "regular", np.zeros(k, bool), 0)
+    trusted = k > COSTLY and near is not None and near.status == "regular"
+    here = Differences(objective, z, value, axes, near.noise if near else 0, trusted)
+    gain, setbacks, is_widened = np.inf, 0, near is not None
+    for count in range(MAX_STEPS):
+        # 1. Take cheap steps, if there is a Hessian to hand or a new one is costly.
+        if not setbacks and (count or near or k > COSTLY):
+            here, top = _quasi_newton(here, gain, tolerance)
+            if near and top:
+                return top
 
-        # 2. Keep the last Hessian while it serves (the chord method), or measure anew.
-        is_far = is_costly and model.gain > 1
-        is_gaining = model.gain < previous * PROGRESS[0 if is_far else 1]
-        serves = has_hessian and is_gaining and (is_far or model.misfit < 1)
-        if serves and near and model.gain * (model.misfit + UNSEEN) < enough:
-            z, value = z + model.axes @ model.step, value + model.gain
-            status: Status = "flat" if idle.any() else "regular"
-            return Optimum(z, value, model.axes, status, ~idle, noise)
-        if not serves or model.gain <= enough:
-            if (measured := here.measured_model(idle)) is None:
-                # That is a wall, or else the value has grown until it overflows.
-                status = "corner" if EPSILON * value < MAX_NOISE else "rising"
-                return Optimum(z, value, here.axes, status, nowhere, noise)
-            model, has_hessian = measured, False
-            if setbacks or model.gain < enough or 1 > model.gain > previous / 10:
-                # Progress is slow, or over. Were the differences too short to show?
-                seen = objective.noise_at(z, here.steps)
-                noise = worst_noise = max(seen, worst_noise if model.gain < 1 else 0)
-                if here.capped.any() and not is_widened:
-                    objective, is_widened, axes = objective.widened(z), True, model.axes
-                    continue
-                if noise > 3 * here.noise and not idle.any():
-                    axes = here.axes
-                    continue
+        # 2. Measure the noise, and then the Hessian.
+        here = here.recalibrated(at_least=here.noise if gain < 1 else 0)
+        if (model := here.measured_model(here.idle(tolerance))) is None:
+            # That is a wall, or else the value has grown until it overflows.
+            return _at(here, "corner" if EPSILON * here.value < MAX_NOISE else "rising")
+        gain, enough = model.gain, max(tolerance, VISIBLE * here.noise)
+        if here.capped.any() and (gain < NEAR_TOP or setbacks) and not is_widened:
+            objective, is_widened = objective.widened(here.z, model.axes), True
+            here = Differences(objective, here.z, here.value, model.axes, here.noise)
+            continue
 
-        # 3. Take the step, or as much of it as leads uphill.
-        gain, axes = model.gain, model.axes
-        done = (
-            gain < enough
-            and model.misfit < (4 if near else 1)
-            and not model.convex.any()
-        )
-        z, higher = _line_search(here, model, max(noise, here.noise), done)
-        stalled = higher - value < max(enough, min(gain, 1) / 1000) or here.met_wall
-        value, previous, has_hessian = higher, gain, not stalled
-        setbacks = setbacks + 1 if stalled else 0
-        noise *= gain < FAR_BELOW  # after such a gain, the old noise is out of date
-        if (abs(z) > np.where(objective.bounded, *FARTHEST)).any():
+        # 3. Take Newton's step, or as much of it as leads uphill.
+        fits = model.misfit < (4 if near else 1) and not model.convex.any()
+        is_done = gain < enough and fits
+        before, here = here, here.moved(model.axes, *_line_search(here, model, is_done))
+        setbacks = setbacks + 1 if _has_stalled(before, here, gain, enough) else 0
+        if _has_run_off(here):
             break
-        is_lost = (abs(here.steps) <= EPSILON * abs(z)[:, None]).all(axis=0).any()
-        if done or is_lost or setbacks > MAX_SETBACKS:
-            return _classified(objective, z, value, axes, noise, gain < 1000 * enough)
-    return Optimum(z, value, axes, "rising", nowhere, noise)
+        is_lost = (abs(here.steps.T) <= EPSILON * abs(here.z)).all(axis=1).any()
+        if is_done or is_lost or setbacks > MAX_SETBACKS:
+            return _classified(here, ended=gain < 1000 * enough)
+    return _at(here, "rising")
+
+
+def _quasi_newton(
+    here: Differences, gain: float, tolerance: float
+) -> tuple[Differences, Optimum | None]:
+    """Step on without a new Hessian, for as long as the `gain` shrinks quickly.
+
+    Returns:
+        The last place, and the top if that is so near that it can be forecast.
+    """
+    last, enough = None, max(tolerance, VISIBLE * here.noise)
+    while not _has_run_off(here):
+        model = here.updated_model(idle := here.idle(tolerance), last)
+        is_far = len(idle) > COSTLY and model.gain > 1
+        is_gaining = model.gain < gain * PROGRESS[0 if is_far else 1]
+        if not (is_gaining and (is_far or model.misfit < 1)):
+            break
+        if model.gain * (model.misfit + UNSEEN) < enough:
+            z, value = here.z + model.axes @ model.step, here.value + model.gain
+            status: Status = "flat" if idle.any() else "regular"
+            return here, Optimum(z, value, model.axes, status, ~idle, here.noise)
+        step, value = _line_search(here, model)
+        before, here = here, here.moved(model.axes, step, value)
+        gain, last = model.gain, (model, step)
+        if _has_stalled(before, here, gain, enough):
+            break
+    return here, None
+
+
+def _has_stalled(
+    before: Differences, after: Differences, promised: float, enough: float
+) -> bool:
+    least = max(enough, min(promised, 1) / 1000)
+    return after.value - before.value < least or before.met_wall
+
+
+def _has_run_off(here: Differences) -> bool:
+    return bool((abs(here.z) > np.where(here.objective.bounded, *FARTHEST)).any())
+
+
+def _at(here: Differences, status: Status) -> Optimum:
+    """An optimum that has no curvature to be believed."""
+    nowhere = np.zeros(len(here.slope), bool)
+    return Optimum(here.z, here.value, here.axes, status, nowhere, here.noise)
 
 
 def _line_search(
-    here: Differences, model: Quadratic, noise: float, is_last: bool
+    here: Differences, model: Quadratic, is_last: bool = False
 ) -> tuple[Array, float]:
     """Shorten the step until it gains, or lengthen it while it gains more."""
     objective, z, axes, convex = here.objective, here.z, model.axes, model.convex
@@ -193,40 +213,37 @@ def _line_search(
     most *= TIMID if model.gain < NEAR_TOP else 1
     step = step.clip(-most, most)
     for _ in range(1 if is_last else 12):
-        best = z + axes @ step
-        if (highest := objective.at(best)) > here.value:
+        if (highest := objective.at(z + axes @ step)) > here.value:
             break
         # Draw back most along the directions that strayed furthest.
         strayed = abs(step) * lengths
         step = step * np.fmin(BACK[0], BACK[1] * strayed.max() / strayed)
     else:
-        return z, here.value
+        return np.zeros_like(step), here.value
     # An exponential slope gains 26% more than a parabola. It often leads to where a
     # formula loses its digits, so hurry along it only while the noise is far off.
-    clear_gain = noise / NEGLIGIBLE
+    clear_gain = here.noise / NEGLIGIBLE
     if highest - here.value > max(HURRY * step @ step / 2, clear_gain) or convex.any():
-        for factor in (2, 4, 8):
-            further = z + axes @ (factor * step).clip(-most, most)
-            if not (higher := objective.at(further)) > highest + clear_gain:
+        for _ in range(3):
+            further = (2 * step).clip(-most, most)
+            if not (higher := objective.at(z + axes @ further)) > highest + clear_gain:
                 break
-            best, highest = further, higher
-    return best, highest
+            step, highest = further, higher
+    return step, highest
 
 
-def _classified(
-    objective: Objective, z: Array, value: float, axes: Array, noise: float, ended: bool
-) -> Optimum:
+def _classified(here: Differences, ended: bool) -> Optimum:
     """What kind of place the search has stopped at."""
-    here = Differences(objective, z, value, axes, noise)
+    z, value = here.z, here.value
     curvature, is_kinked = here.checked_curvature()
     curved = np.isfinite(curvature)
     axes = here.axes / np.where(curved, np.sqrt(curvature), 1)
     # Rounding `z` itself is noise too, as on the way up a spike.
     grain = np.linalg.norm(np.linalg.lstsq(axes, EPSILON * z)[0])
     if max(here.noise, VISIBLE * grain * (not here.met_wall)) > MAX_NOISE:
-        return Optimum(z, value, axes, "rising", curved & False, here.noise)
+        return _at(here, "rising")
     if here.met_wall or is_kinked or not ended:
-        return Optimum(z, value, axes, "corner", curved & False, here.noise)
+        return _at(here, "corner")
     status: Status = "regular" if curved.all() else "flat"
     return Optimum(z, value, axes, status, curved, here.noise)
 
@@ -234,7 +251,7 @@ def _classified(
 def _along_edge(objective: Objective, corner: Optimum, tolerance: float) -> Optimum:
     """The best point on a corner's edge."""
     z, along, across = edge_near(objective, corner.z, corner.axes)
-    found = _newton(objective, z, objective.at(z), along, tolerance)
+    found = _climb(objective, z, along, tolerance)
     if found.value > corner.value - NEGLIGIBLE:
         axes = np.column_stack([found.axes, across])
         corner = replace(corner, z=found.z, value=found.value, axes=axes)
