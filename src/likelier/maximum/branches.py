@@ -9,13 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from likelier.maximum.constraints import Constraint, Values, where_equal
-from likelier.maximum.profile import ACCURACY, Profiles
+from likelier.maximum.profile import ACCURACY, NEAR_MISS, Profiles
 from likelier.search.derivatives import LOG_UNIT, VISIBLE
 from likelier.search.optimise import Optimum, maximise
 
 GAIN = VISIBLE * ACCURACY  # by which another branch must be higher
 SKEW = 1.5  # a profile seldom reaches further than this, times a parabola's distance
-NEAR_MISS = 0.15  # in log-likelihood: what a branch can gain between two probes
 PAIRS, SPREAD = 4, 2  # of scattered starts, and their distance in standard errors
 
 
@@ -41,7 +40,7 @@ def _from_probes(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum 
         # At two limits at once, the likelihood may be far wider than it seems.
         skew = SKEW * (2 if probe.status == "flat" and apart > LOG_UNIT else 1)
         far = held.z + across * skew * np.sqrt(2 * (held.value - end.value))
-        if apart > 1 and quantity(far[None])[0] > level:
+        if (apart > 1 or not profiles.is_smooth) and quantity(far[None])[0] > level:
             z = where_equal(quantity, level, held.z, far)
             if (found := profiles.at(quantity, z, held, floor)).value > floor:
                 # If none is higher yet, the furthest is likeliest to be a new branch.

@@ -14,7 +14,7 @@ import numpy as np
 
 from likelier.errors import Array
 from likelier.maximum import open_ends
-from likelier.maximum.branches import other_branch
+from likelier.maximum.branches import GAIN, other_branch
 from likelier.maximum.constraints import Values, gradient, value_at, where_equal
 from likelier.maximum.profile import ACCURACY, Profiles, Unverified, coordinate
 from likelier.search.derivatives import LOG_UNIT, MAX_NOISE, NEGLIGIBLE, VISIBLE
@@ -23,12 +23,14 @@ from likelier.search.optimise import MAX_RESTARTS, Optimum
 SHORT = 0.3  # in reaches: a step that cannot land among rounding errors
 ADJUSTED = (0.8, 1.25)  # how far one evaluation may shorten or lengthen a first step
 GROWTH = (2, 1.5)  # of one step over the last, at most; and as a profile levels off
+STEADY = 0.7  # of what a straight line would gain: with less, a path has bent away
 FAIR = 1.75  # a first step that is out by a smaller factor is worth maximising at
 SMALL_JUMP = 0.05  # a numerical solver's error can make a profile jump by this much
 MAX_POINTS = 80  # a wall needs about 25, to halve the gap down to nothing
 # In standard errors, the most that an end may be out. A first guess that is so near
 # shows a parabola. Later ones must be nearer, since a long tail magnifies the error.
 SOLVED = (4e-4, 2e-5)
+SMALLEST = 1e-150  # a smaller slope has no square in floating point
 UNCHECKED = 0.01  # in reaches: the longest last step that is not maximised at
 
 
@@ -44,83 +46,63 @@ class End:
     is_open: bool = False
 
 
-def interval(profiles: Profiles, quantity: Values, drop: float) -> tuple[float, float]:
-    """Both ends for a derived quantity. The lower is the upper end of its negative."""
-    sides = [lambda z: -quantity(z), quantity]
-    ends = [Walk(profiles, side, drop).upper_end() for side in sides]
-    values = [end.value for end in ends]
-    for i, other in (0, 1), (1, 0):
-        if ends[i].is_open and not ends[other].is_open:
-            # A ratio can pass through infinity and come back from the other side,
-            # which is Fieller's problem. So go straight on, and look.
-            beyond = _straight_on(profiles, sides[i], ends[i].point, drop)
-            if value_at(sides[other], beyond.z) > values[other]:
-                back = ends[i].point.z
-                _, limit = open_ends.limit(profiles, sides[other], [beyond], back)
-                # With no pole, the quantity has turned back, like a square.
-                if limit is None:
-                    limit = Walk(profiles, sides[other], drop).upper_end(beyond).value
-                values[other] = limit
-    return 0 - values[0], values[1]  # a plain minus could give -0.0
-
-
-def _straight_on(
-    profiles: Profiles, quantity: Values, point: Optimum, drop: float
-) -> Optimum:
-    """The furthest point inside the cut-off, in the way that the quantity rises."""
-    units = profiles.objective.reach(profiles.top.z) * ACCURACY
-    slopes = gradient(quantity, point.z, np.diag(units)) / units
-    if not slopes.any():
-        return point
-    way = slopes / abs(slopes).max()
-    walk = Walk(profiles, lambda z: z @ way, drop - VISIBLE * ACCURACY)
-    return walk.upper_end().point
-
-
 class Walk:
     """The search for the largest value of a quantity within `drop` of the maximum.
 
     A *point* is the profile at one value of the quantity, and a *path* is the points
     so far. For an ordinary end, read `_outwards`, `_up_slope` and `_close_in`.
+
+    Attributes:
+        faded: The walk stops where the quantity's slope is a smaller share of it.
     """
 
-    def __init__(self, profiles: Profiles, quantity: Values, drop: float):
+    def __init__(
+        self, profiles: Profiles, quantity: Values, drop: float, faded: float = 0
+    ):
         self.profiles, self.quantity, self.drop = profiles, quantity, drop
-        self.objective, self.top = profiles.objective, profiles.top
+        self.objective, self.top, self.faded = profiles.objective, profiles.top, faded
         self.cut_off = self.top.value - drop
 
     def upper_end(self, origin: Optimum | None = None) -> End:
-        """Walk out from the furthest peak, and again from any point past the end."""
-        peaks = [p for p in (self.top, *self.profiles.rivals) if p.value > self.cut_off]
-        origin = origin or max(peaks, key=lambda peak: value_at(self.quantity, peak.z))
+        """Walk out from the top, and again from any point that is past the end."""
+        origin = origin or self.top
         origin = self._homeward(origin, value_at(self.quantity, origin.z)) or origin
         for _ in range(MAX_RESTARTS):
             end = self._outwards(origin)
             if np.isnan(end.value):
                 break
-            if end.is_open:
-                further = self._homeward(end.point, end.value)
-            else:
-                to_beat = replace(end.point, value=max(end.point.value, self.cut_off))
-                further = other_branch(self.profiles, self.quantity, to_beat)
-            if further is None:
+            if (further := self._past(end)) is None:
                 return end
             origin = further
         raise Unverified
+
+    def _past(self, end: End) -> Optimum | None:
+        """A point that shows the end to be too short."""
+        known = [*self.profiles.rivals, *(probe for _, probe in self.profiles.probes)]
+        inside = [each for each in known if each.value > self.cut_off + GAIN]
+        best = max([end.point, *inside], key=lambda p: value_at(self.quantity, p.z))
+        if best is not end.point and value_at(self.quantity, best.z) > end.value:
+            return best
+        if end.is_open:
+            return self._homeward(end.point, end.value)
+        to_beat = replace(end.point, value=max(end.point.value, self.cut_off))
+        return other_branch(self.profiles, self.quantity, to_beat)
 
     def _outwards(self, origin: Optimum) -> End:
         """Follow one branch until it passes the cut-off, or proves to be open."""
         path, failed = [origin], -np.inf
         while len(path) < MAX_POINTS:
-            last = path[-1]
+            last, reached = path[-1], value_at(self.quantity, path[-1].z)
             z = self._along_path(path)
             z = self._up_slope(last) if z is None else z
             z, limit = open_ends.limit(
                 self.profiles, self.quantity, path, z, self.cut_off
             )
             # An end cannot be open until the walk is past any value that was outside.
-            if limit is not None and value_at(self.quantity, last.z) > failed:
+            if limit is not None and reached > failed:
                 return End(limit, last, is_open=True)
+            if self.faded and self._has_faded(z, last.axes):
+                return End(reached, last, is_open=True)
             z = self._short_of_noise(last.z, z, SHORT / 2 if len(path) > 1 else 1)
             point = self.profiles.at(self.quantity, z, last, self.cut_off)
             value = self._solution(last, point)
@@ -151,7 +133,7 @@ class Walk:
         return last.z + step * np.clip(1 / max(share, NEGLIGIBLE), *ADJUSTED)
 
     def _along_path(self, path: list[Optimum]) -> Array | None:
-        """A secant step; or None, if that would not raise the quantity."""
+        """A secant step; or None, if that leads where the quantity hardly rises."""
         if len(path) < 2:
             return None
         before, last = path[-2:]
@@ -160,7 +142,7 @@ class Walk:
         steps = min(second / (first - second), steps) if second > first else steps
         z = self._onward(before, last, steps)
         gained, gain = np.diff(self.quantity(np.array([before.z, last.z, z])))
-        return z if gain > ACCURACY * gained else None
+        return z if gain > STEADY * steps * gained else None
 
     def _onward(self, before: Optimum, latest: Optimum, steps: float) -> Array:
         """Along the line through two points. What is near a limit goes no further."""
@@ -205,9 +187,15 @@ class Walk:
         again = self.profiles.at(self.quantity, z, inside)
         if again.value > self.cut_off:
             return None, again
-        # It really does at a wall, or where a curve has become infinitely steep.
-        way = self.objective.lengths(self.top.z, inside.z - self.top.z, logs_only=True)
-        if way > 1 or not SMALL_JUMP < inside.value - again.value < np.inf:
+        # It really does at a wall, or where some other parameter has run off and made
+        # a curve infinitely steep.
+        way = inside.z - self.top.z
+        has_run_off = self.objective.bounded & (
+            abs(way) > self.objective.reach(self.top.z)
+        )
+        is_own = open_ends.drivers(self.quantity, inside.z, -way)
+        is_steep = has_run_off.any() and not has_run_off[is_own].any()
+        if is_steep or not SMALL_JUMP < inside.value - again.value < np.inf:
             return float(low), inside
         raise Unverified
 
@@ -230,6 +218,10 @@ class Walk:
         """How far past the cut-off a log-likelihood is, in standard errors."""
         fall = max(self.top.value - value, 0)
         return (2 * fall) ** 0.5 - (2 * self.drop) ** 0.5
+
+    def _has_faded(self, z: Array, axes: Array) -> bool:
+        least = self.faded * abs(value_at(self.quantity, z)) + SMALLEST
+        return not hypot(*gradient(self.quantity, z, axes)) > least
 
     def _short_of_noise(self, z: Array, ahead: Array, safe: float) -> Array:
         """Halve a step to `safe` reaches, unless the formula has its digits there."""

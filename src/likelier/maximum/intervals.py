@@ -11,8 +11,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from likelier.errors import Array, InferenceError
+from likelier.maximum.branches import other_branch
 from likelier.maximum.constraints import Values, gradient, value_at
-from likelier.maximum.ends import Walk, interval
+from likelier.maximum.derived import interval
+from likelier.maximum.ends import Walk
 from likelier.maximum.limits import Maximum, stepped
 from likelier.maximum.profile import HigherPoint, Profiles, Unverified, coordinate
 from likelier.model.functions import Function
@@ -75,9 +77,8 @@ class Intervals:
                 last = top
                 for value in np.linspace(centre, far, CURVE_POINTS + 1):
                     z = self.scale.free(self.scale.inside(np.full(len(top.z), value)))
-                    known = last, *profiles.rivals
-                    tried = [profiles.moved(i, each, z[i]) for each in known]
-                    last = max(tried, key=lambda point: point.value)
+                    last = profiles.moved(i, last, z[i])
+                    last = other_branch(profiles, coordinate(i), last) or last
                     points[self.scale.natural(last.z)[i]] = last.value
         values, heights = np.array(sorted(points.items())).T
         return values[heights > -np.inf], heights[heights > -np.inf]

@@ -15,7 +15,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from likelier.errors import Array
 from likelier.maximum.constraints import Constraint
-from likelier.maximum.open_ends import OVERFLOW
 from likelier.maximum.profile import (
     ACCURACY,
     HigherPoint,
@@ -28,6 +27,7 @@ from likelier.search.optimise import MAX_RESTARTS, Optimum, maximise
 
 DOUBTFUL = 0.02  # a smaller part in a flat direction is only rounding
 TRIAL = 0.15  # in reaches: far enough to show a fall, and short of most rounding error
+RUINED = 30  # a log or logit past this leaves a formula few digits
 FURTHEST = 4  # in reaches: from one limit to well past the other
 APPROACH = 12  # points on the way to a limit; any closer and noise would swamp a gain
 MATTERS = (0.05, 1.0)  # drops in log-likelihood at which a parameter is back in play
@@ -144,20 +144,34 @@ def _examined(profiles: Profiles, optional: Array) -> Maximum:
     if limit.any() and maximum.is_usable:
         top = _holding(profiles.objective, top, maximum.held)
     maximum = maximum.knowing(top=top, home=np.where(limit, home, top.z))
+    return replace(maximum, undetermined=unknown | _on_ridge(maximum, profiles))
+
+
+def _on_ridge(maximum: Maximum, profiles: Profiles) -> Array:
+    """The coordinates that have no curvature because they can move together."""
+    top, objective = maximum.top, profiles.objective
+    is_open = (maximum.limit == 0) & ~maximum.undetermined
+    if maximum.has_errors or top.status == "rising":
+        return is_open & False
     if top.status == "corner":
         # A steep ridge to infinity can look like one, so try what has run furthest.
-        furthest = (abs(top.z) / profiles.objective.unit * (limit == 0)).argmax()
-        if _is_on_ridge(profiles, int(furthest)):
-            maximum = replace(maximum, undetermined=limit == 0)
-    elif top.status == "flat" and not maximum.has_errors:
-        doubts = top.doubts(profiles.objective) * (limit == 0) * ~unknown
-        # Several coordinates in one flat direction are a ridge, level or just bent.
-        is_shared = (doubts > 10 * DOUBTFUL).sum() > (~top.curved).sum()
-        is_ridge = is_shared or _is_on_ridge(profiles, int(doubts.argmax()))
-        maximum = replace(
-            maximum, undetermined=unknown | (doubts > DOUBTFUL) & is_ridge
-        )
-    return maximum
+        i = (abs(top.z) / objective.unit * is_open).argmax()
+        return is_open & _has_level_profile(profiles, int(i))
+    doubts = top.doubts(objective) * is_open
+    # Several coordinates in one flat direction are a ridge, level or just bent.
+    if (doubts > 10 * DOUBTFUL).sum() > (~top.curved).sum():
+        return doubts > DOUBTFUL
+    # One may be on its way to a limit, with the others barely making up for it.
+    i = int(doubts.argmax())
+    for sign in (-1, 1) if doubts[i] else ():
+        z = top.z + sign * objective.reach(top.z) * (np.arange(len(top.z)) == i)
+        if (
+            abs(z[i]) > abs(top.z[i])
+            and objective.at(z) > top.value - MATTERS[0]
+            and _is_level_to(profiles, i, z)
+        ):
+            raise HigherPoint(replace(top, z=z))
+    return (doubts > DOUBTFUL) & _has_level_profile(profiles, i)
 
 
 def _holding(objective: Objective, top: Optimum, active: Array) -> Optimum:
@@ -181,10 +195,9 @@ def _goes_alone(profiles: Profiles, i: int, sign: float) -> bool:
         value, noise = objective.at(z), objective.noise_at(z, step[:, None] / 10)
         if far == 1:  # so soon, any more than this is a change point's steps
             noise = min(noise, MAX_NOISE / VISIBLE)
-        if value == -np.inf:
-            return far > 1 and abs(z[i]) > OVERFLOW
         if value < top.value - ACCURACY / 10 - VISIBLE * max(noise, top.noise):
-            return False
+            overflows = value == -np.inf and objective.overflows(z, top.z)
+            return far > 1 and (abs(z[i]) > RUINED or overflows)
         if far == 1 and value > top.value + VISIBLE * ACCURACY + VISIBLE**2 * noise:
             raise HigherPoint(replace(top, z=z))
         if noise > max(NEGLIGIBLE, VISIBLE * top.noise):
@@ -212,7 +225,7 @@ def _way_home(profiles: Profiles, i: int, sign: float) -> Array | None:
     return top.z + far * step
 
 
-def _is_on_ridge(profiles: Profiles, i: int) -> bool:
+def _has_level_profile(profiles: Profiles, i: int) -> bool:
     """Is this coordinate's profile level, on either side?"""
     objective, top = profiles.objective, profiles.top
     across = Constraint(objective, coordinate(i), top.z, top.axes).across

@@ -15,7 +15,7 @@ from likelier.errors import Array
 from likelier.maximum import scans
 from likelier.maximum.branches import is_twin
 from likelier.maximum.limits import Maximum, examine
-from likelier.maximum.probes import BUMP, CONTENDER, probed
+from likelier.maximum.probes import BUMP, CONTENDER, along_knee, knee_leads, probed
 from likelier.maximum.profile import ACCURACY
 from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import MAX_RESTARTS, Optimum, maximise
@@ -45,6 +45,7 @@ def global_maximum(first: Maximum, start: Array) -> tuple[Maximum, Array | None]
     if first.is_usable or peaks.best is not first.top:
         for _ in range(MAX_RESTARTS):
             before = peaks.best
+            peaks.climb_from(knee_leads(peaks.objective, before))
             peaks.climb_from(scans.fine_leads(peaks.objective, before))
             if peaks.best is before:
                 break
@@ -159,9 +160,11 @@ def _chosen(
             peak.status == "flat" and objective.bounded[peak.doubts(objective).argmax()]
         )
 
-    is_smooth = scans.is_unkinked(maximum) and all(
-        p is best or is_on_bound(p) for p in peaks
-    )
+    is_smooth = scans.is_unkinked(maximum)
+    if maximum.is_usable and not is_smooth:
+        probes = *maximum.profiles.probes, *along_knee(maximum.profiles)
+        maximum = maximum.knowing(probes=probes)
+    is_smooth &= all(p is best or is_on_bound(p) for p in peaks)
     rivals = tuple(filter(is_rival, peaks))
     others = tuple(peak for peak in peaks if is_twin(peak, maximum.top))
     return maximum.knowing(rivals=rivals, twins=others, is_smooth=is_smooth), higher

@@ -10,18 +10,18 @@ import numpy as np
 
 from likelier.errors import Array
 from likelier.maximum.constraints import Values, gradient, highest_between, value_at
-from likelier.maximum.profile import ACCURACY, Profiles, Unverified
+from likelier.maximum.profile import ACCURACY, Profiles
 from likelier.search.derivatives import NEGLIGIBLE, VISIBLE
 from likelier.search.optimise import Optimum
 
 STILL = 1e-9  # a quantity that gains a smaller share of itself may be at its highest
 HUGE = 1e8  # times its range so far: a quantity that gets here is at a pole
-LEVEL = 0.005  # a profile is level if a step uses this share of the drop that is left
+LEVEL = 0.02  # of the drop that is left: a level profile uses less to go as far again
 LONG = 2  # in reaches: a level profile that has come so far will fall no more
+BLOCKED = 0.2  # or only so far, if rounding or overflow stops it there
 DRIFT = 0.1  # a coordinate with a smaller part in a step is only drifting
 DOUBLINGS = 2.0 ** np.arange(-4, 20)  # in reaches, on the way to a limit
 CONVERGING = 0.9  # gains that shrink so much with each doubling have a finite sum
-OVERFLOW = 10  # a log or logit that is smaller than this cannot be the cause of a nan
 
 
 def limit(
@@ -34,24 +34,17 @@ def limit(
     """The next step `z`, shortened if it must be; and the end, if that is open."""
     last, reached = path[-1], value_at(quantity, path[-1].z)
     if not reached + STILL * abs(reached) < value_at(quantity, z) < np.inf:
-        z, highest = _at_turn(profiles, quantity, cut_off, path, z)
+        z, highest = _at_turn(profiles, quantity, cut_off, last, z)
         if highest is not None:
             return z, highest
-    if not _has_levelled_off(profiles, quantity, cut_off, path, z):
-        return z, None
-    return z, _tends_to(quantity, last.z, z - last.z, profiles.objective.reach(last.z))
-
-
-def _tends_to(quantity: Values, z: Array, step: Array, reach: Array) -> float:
-    """The quantity's limit along a line, followed as far as floating point allows."""
-    lengths = abs(step) / reach * _matters(quantity, z, step)
-    step = step * (lengths > DRIFT * lengths.max()) / lengths.max()
-    levels = quantity(z + np.outer(DOUBLINGS, step))
-    levels = levels[np.logical_and.accumulate(np.isfinite(levels))]
-    gains = np.diff(levels)
-    if len(gains) < 2 or gains[-1] > CONVERGING * abs(gains[-2]):
-        return np.inf
-    return 0.0 if abs(levels[-1]) < ACCURACY * abs(levels[0]) else float(levels.max())
+    if len(path) > 1:
+        return z, _if_levelled_off(profiles, quantity, cut_off, path, z)
+    # Perhaps the quantity can rise only by following an estimate to its limit.
+    if last is profiles.top and (z - last.z) @ (last.z - profiles.home) > 0:
+        slopes = abs(gradient(quantity, last.z, last.axes))
+        if slopes[last.curved].sum() < slopes.sum() / 100:
+            return z, _tends_to(profiles, quantity, last.z, z - last.z)
+    return z, None
 
 
 def is_slowing(path: list[Optimum]) -> bool:
@@ -60,55 +53,70 @@ def is_slowing(path: list[Optimum]) -> bool:
     return len(falls) == 2 and falls[1] < falls[0] + VISIBLE * path[0].noise + ACCURACY
 
 
-def _has_levelled_off(
+def drivers(quantity: Values, z: Array, step: Array) -> Array:
+    """The coordinates whose parts of the step do most to change the quantity."""
+    changes = np.nan_to_num(abs(quantity(z + np.diag(step)) - value_at(quantity, z)))
+    return changes >= DRIFT * changes.max()
+
+
+def _if_levelled_off(
     profiles: Profiles, quantity: Values, cut_off: float, path: list[Optimum], z: Array
-) -> bool:
-    """Has the profile converged, for a long way or until rounding takes over?"""
-    objective, origin, last = profiles.objective, path[0], path[-1]
-    if len(path) == 1:
-        # Perhaps the quantity can rise only by following an estimate to its limit.
-        if last is not profiles.top or (z - last.z) @ (last.z - profiles.home) <= 0:
-            return False
-        slopes = abs(gradient(quantity, last.z, last.axes))
-        return bool(slopes[last.curved].sum() < slopes.sum() / 100)
-    if abs(path[-2].value - last.value) > LEVEL * (last.value - cut_off):
-        return False
-    way = last.z - origin.z
-    noise = objective.noise_at(last.z, way[:, None] / 100)
-    if noise > VISIBLE * max(profiles.top.noise, NEGLIGIBLE / 1000):
-        return True
+) -> float | None:
+    """The quantity's limit, if the profile has converged on the way to it."""
+    objective, origin, before, last = profiles.objective, path[0], *path[-2:]
+    fall, left = abs(before.value - last.value), last.value - cut_off
+    if fall > VISIBLE * LEVEL * left:
+        return None
     # Another coordinate may have run off, while the quantity is nearly at a stop.
-    matters = _matters(quantity, origin.z, way)
-    distance = objective.lengths(origin.z, way * matters)
-    may_overflow = distance > LONG / 10 and abs(z * matters).max() > OVERFLOW
-    is_blocked = (
-        objective.at(z) == -np.inf or not gradient(quantity, z, last.axes).any()
-    )
-    return is_slowing(path) and bool(distance > LONG or (may_overflow and is_blocked))
+    way = last.z - origin.z
+    distance = objective.lengths(origin.z, way * drivers(quantity, last.z, z - last.z))
+    noise = objective.noise_at(last.z, way[:, None] / 100)
+    is_noisy = noise > VISIBLE * max(profiles.top.noise, NEGLIGIBLE / 1000)
+    is_blocked = is_noisy or objective.overflows(z, origin.z)
+    if distance < (BLOCKED if is_blocked else LONG) or not (
+        is_noisy or is_slowing(path)
+    ):
+        return None
+    limit = _tends_to(profiles, quantity, last.z, z - last.z)
+    first, previous, reached = quantity(np.array([origin.z, before.z, last.z]))
+    steps = min(limit - reached, reached - first) / (reached - previous)
+    return None if steps * (fall - VISIBLE * noise) > LEVEL * left else limit
 
 
-def _matters(quantity: Values, z: Array, step: Array) -> Array:
-    """The coordinates whose part of the step changes the quantity."""
-    return quantity(z + np.diag(step)) != value_at(quantity, z)
+def _tends_to(profiles: Profiles, quantity: Values, z: Array, step: Array) -> float:
+    """The quantity's limit along a line, followed as far as floating point allows."""
+    span = _span(profiles, quantity, z)
+    lengths = abs(step) / profiles.objective.reach(z) * drivers(quantity, z, step)
+    step = step * (lengths > DRIFT * lengths.max()) / lengths.max()
+    levels = quantity(z + np.outer(DOUBLINGS, step))
+    levels = levels[np.logical_and.accumulate(np.isfinite(levels))]
+    gains = np.diff(levels)
+    # Once the gains have died away, all that can follow is rounding error.
+    if (is_over := gains <= NEGLIGIBLE * span).any():
+        levels = levels[: is_over.argmax() + 2]
+    elif len(gains) < 2 or gains[-1] > CONVERGING * gains[-2]:
+        return np.inf
+    limit = float(levels.max())
+    return 0.0 if abs(limit) < VISIBLE * NEGLIGIBLE * span else limit
 
 
 def _at_turn(
-    profiles: Profiles, quantity: Values, cut_off: float, path: list[Optimum], z: Array
+    profiles: Profiles, quantity: Values, cut_off: float, last: Optimum, z: Array
 ) -> tuple[Array, float | None]:
     """A step has lowered the quantity. Give a shorter one, or its highest value."""
-    objective, top, last = profiles.objective, profiles.top, path[-1]
-    z = highest_between(quantity, last.z, z)
-    level, reached, *earlier = quantity(np.array([z, last.z, path[0].z, profiles.home]))
-    span = max(reached - min(earlier), hypot(*gradient(quantity, top.z, top.axes)))
-    is_pole = level > reached + HUGE * span
-    if not objective.at(z) > cut_off:
+    z, span = highest_between(quantity, last.z, z), _span(profiles, quantity, last.z)
+    level = value_at(quantity, z)
+    is_pole = level > value_at(quantity, last.z) + HUGE * span
+    if not profiles.objective.at(z) > cut_off:
         return (last.z + z) / 2 if is_pole else z, None
     if is_pole:
         return z, np.inf
-    if hypot(*gradient(quantity, z, last.axes)) > ACCURACY * span:
-        return z, None
-    steps = 2 * top.axes / np.maximum(objective.lengths(z, top.axes), 1)
-    around = quantity(np.vstack([z + steps.T, z - steps.T]))
-    if (around > level + ACCURACY * span).any():
-        raise Unverified  # it has no slope, but is not at its highest: a step
-    return z, level
+    has_slope = hypot(*gradient(quantity, z, last.axes)) > ACCURACY * span
+    return z, None if has_slope else level
+
+
+def _span(profiles: Profiles, quantity: Values, z: Array) -> float:
+    """The quantity's range between `z` and the places beside the maximum."""
+    top = profiles.top
+    beside = top.z + profiles.objective.within(top.z, top.axes * top.curved, 1).T / 10
+    return float(np.ptp(quantity(np.vstack([z, top.z, profiles.home, beside]))))

@@ -11,6 +11,7 @@ from likelier.search.derivatives import VISIBLE, Objective
 from likelier.search.optimise import Optimum, maximise
 
 ACCURACY = 1e-4  # of a profile's height, in log-likelihood
+NEAR_MISS = 0.15  # in log-likelihood: what a branch can gain between two probes
 ROUGHLY = -np.inf  # a cut-off that is far from every point
 STRAYED = 3  # in reaches from the maximum; no nearer point has lost all its digits
 HOMEWARD = (0.3, 0.5, 0.7, 0.85, 1)  # shares of the way back from a limit
@@ -57,10 +58,15 @@ class Profiles:
             cut_off: The height that is sought. Far from it, less accuracy will do.
                 `ROUGHLY` asks for the least.
         """
+        # Where floats overflow there is no real wall, so stop short of it.
+        while (value := self.objective.at(z)) == -np.inf and self.objective.overflows(
+            z, near.z
+        ):
+            z = (z + near.z) / 2
         held = Constraint(self.objective, quantity, z, near.axes)
         if not held.slope:
             raise Unverified
-        if (value := self.objective.at(z)) == -np.inf:
+        if value == -np.inf:
             value = held.objective.at(z := held.possible_near(z))
         miss = 0 if cut_off is None else abs(value - cut_off)
         tolerance = min(max(miss / 50, ACCURACY / 5), VISIBLE * ACCURACY)

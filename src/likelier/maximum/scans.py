@@ -8,19 +8,17 @@ whenever its knee passes an observation.
 import numpy as np
 
 from likelier.errors import Array
+from likelier.maximum.kinks import KINK, NEAR, along, kinked, tangents
 from likelier.maximum.limits import Maximum, stepped
 from likelier.maximum.probes import BUMP, CONTENDER
 from likelier.maximum.profile import ROUGHLY, HigherPoint, Unverified, coordinate
-from likelier.search.derivatives import VISIBLE, Objective
+from likelier.search.derivatives import Objective
 from likelier.search.optimise import Optimum
 
-NEAR = 0.4 * np.arange(-7, 8)  # in standard errors: where a kink could matter
-WIDER = 1.3  # than that, are the starts that a kink leads to
 FAR, FAR_POINTS = (3, 100), 9  # in standard errors, and points on each side
 STEEP, FEW = 10, 8  # standard errors out, in a model with at most so many parameters
 FINE = np.geomspace(1e-4, 1, 130)  # in reaches, on each side
 SHALLOW = 25.0  # a likelihood that can fall no further is probably some kind of mixture
-KINK = 0.02  # a smaller high difference cannot hide a peak that is 0.0001 higher
 BUMPS = 3  # of a scan's bumps are followed up
 STEPS = 40  # of a change point's highest steps are followed up
 
@@ -33,7 +31,8 @@ def is_plain(maximum: Maximum) -> bool:
     objective, top = maximum.profiles.objective, maximum.top
     if top.status != "regular":
         return False
-    _, near = _along_profiles(objective, top, np.linspace(NEAR[0], NEAR[-1], 5))
+    distances = np.linspace(NEAR[0], NEAR[-1], 5)
+    near = along(objective, top, tangents(objective, top), distances)
     if not abs(np.diff(near, 4)).max() < KINK:
         return False
     steps = _far_steps(maximum)[:: FAR_POINTS // 2]
@@ -73,12 +72,12 @@ def leads(maximum: Maximum) -> list[Array]:
 
 
 def fine_leads(objective: Objective, top: Optimum) -> Array:
-    """The bumps of a fine scan, points among the kinks, and the highest steps."""
+    """The bumps of a fine scan, and the highest steps."""
     points, values = _scan(objective, top, np.outer(FINE, objective.reach(top.z)))
     is_stepped = stepped(objective, top)
     highest = np.unique(-values[is_stepped], return_index=True)[1][:STEPS]
     on_steps = points[is_stepped].reshape(-1, len(top.z))[highest]
-    return np.vstack([_bumps(points, values), _among_kinks(objective, top), on_steps])
+    return np.vstack([_bumps(points, values), on_steps])
 
 
 def is_unkinked(maximum: Maximum) -> bool:
@@ -92,33 +91,7 @@ def is_unkinked(maximum: Maximum) -> bool:
     is_clear = (
         maximum.has_errors and np.isfinite(objective.either_side(top.z, steps)).all()
     )
-    return bool(is_clear) and not len(_among_kinks(objective, top))
-
-
-def _among_kinks(objective: Objective, top: Optimum) -> Array:
-    """Points along the profile with the worst kink; none if all are smooth.
-
-    At a kink, high differences change sign from one point to the next.
-    """
-    z, values = _along_profiles(objective, top, NEAR)
-    fifth = np.diff(values, 5)
-    flips = fifth[:, 1:] * fifth[:, :-1] < 0
-    sizes = np.nan_to_num(abs(fifth[:, 1:-1]), posinf=0)
-    zigzags = sizes * (flips[:, 1:] & flips[:, :-1])
-    if zigzags.max(initial=0) < KINK + VISIBLE**3 * top.noise:
-        return top.z[None][:0]
-    return top.z + WIDER * (z[zigzags.sum(axis=1).argmax()] - top.z)
-
-
-def _along_profiles(
-    objective: Objective, top: Optimum, distances: Array
-) -> tuple[Array, Array]:
-    """Points on the tangent to each coordinate's profile, and their values."""
-    axes = top.axes[:, top.curved | (top.status == "corner")]
-    rows = axes[(~top.is_flat_in(objective)) | (top.status == "corner")]
-    lines = axes @ rows.T / np.linalg.norm(rows, axis=1)
-    z = top.z + objective.within(top.z, lines, 1 / 10).T[:, None] * distances[:, None]
-    return z, objective.f(z.reshape(-1, len(top.z))).reshape(z.shape[:2])
+    return bool(is_clear) and not kinked(objective, top, tangents(objective, top)).any()
 
 
 def _errors(maximum: Maximum) -> Array:

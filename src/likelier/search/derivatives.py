@@ -10,7 +10,7 @@ otherwise about the coordinate's own size. It limits a step where nothing else d
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -61,6 +61,15 @@ class Objective:
 
     def at(self, z: Array) -> float:
         return float(self.f(z[None])[0])
+
+    def overflows(self, z: Array, usual: Array) -> bool:
+        """Do more steps of the formula pass the range of floats than at `usual`?"""
+        events: list[Any] = []
+        with np.errstate(over="call", under="call", call=lambda *e: events.append(e)):
+            self.at(usual)
+            harmless = len(events)
+            self.at(z)
+        return len(events) > 2 * harmless
 
     def reach(self, z: Array) -> Array:
         """A substantial change in each coordinate, from `z`."""

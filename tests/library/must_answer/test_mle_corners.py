@@ -213,3 +213,44 @@ def test_an_interval_follows_the_wall_where_a_mean_reaches_zero(counts):
         means = a * (1 - t / t[-1]) + last_means * t / t[-1]
         best = stats.poisson.logpmf(counts, means).sum(axis=1).max()
         assert fit.loglik - best == approx(DROP, abs=0.002)
+
+
+def noisy_stick(seed):
+    """The fit, and least squares at each of many knees."""
+    x = np.arange(1990, 2020.0)
+    noise = 6 * np.random.default_rng(seed).normal(size=30)
+    y = 50 + 0.2 * (x - 1990) - 2 * np.maximum(x - 2006, 0) + noise
+
+    def loglik(level, before, after, knee, sigma):
+        mean = level + np.where(x < knee, before, after) * (x - knee)
+        return stats.norm.logpdf(y, mean, sigma)
+
+    start = {"level": 50, "before": 0, "after": -1, "knee": 2005, "sigma": 5}
+    fit = lk.mle(loglik, start, bounds={"knee": (1992, 2017), "sigma": POSITIVE})
+    knees = np.linspace(1992, 2017, 5001)
+    apart = x - knees[:, None]
+    X = np.stack([apart**0, np.minimum(apart, 0), np.maximum(apart, 0)], axis=-1)
+    inverse = np.linalg.inv(X.mT @ X)
+    b = (inverse @ (y @ X)[..., None])[..., 0]
+    squares = ((y - (X @ b[..., None])[..., 0]) ** 2).sum(axis=1)
+    return fit, knees, b, inverse.diagonal(0, 1, 2), squares
+
+
+@pytest.mark.parametrize("seed", [35, *slow(16, 19, 24)])
+def test_intervals_take_in_a_knee_that_is_far_from_the_best(seed):
+    fit, knees, b, variances, squares = noisy_stick(seed)
+    spare = squares.min() * math.exp(DROP / 15) - squares
+    inside = spare > 0
+    assert fit.interval("knee") == approx(knees[inside][[0, -1]], abs=0.01)
+    for i, name in [(1, "before"), (2, "after")]:
+        reach = np.sqrt(spare[inside] * variances[inside, i])
+        exact = (b[inside, i] - reach).min(), (b[inside, i] + reach).max()
+        assert fit.interval(name) == approx(exact, abs=0.002 * np.ptp(exact)), name
+
+
+@pytest.mark.slow
+def test_a_profile_curve_takes_the_best_knee_at_every_point():
+    fit, _, b, variances, squares = noisy_stick(19)
+    values, heights = fit.profile("after")
+    least = (squares + (values[:, None] - b[:, 2]) ** 2 / variances[:, 2]).min(axis=1)
+    assert fit.loglik - heights == approx(15 * np.log(least / squares.min()), abs=0.01)

@@ -343,3 +343,25 @@ def test_an_end_is_not_infinite_because_another_parameter_runs_off():
     )
     # Growth may be a step at the youngest age, but can begin no later.
     assert fit.interval("t0")[1] == approx(age.min(), abs=0.001)
+
+
+def test_absorption_too_quick_to_see_is_a_limit_and_not_a_ridge():
+    hours = np.array([1, 2, 3, 4, 6, 8, 12])
+    level = np.array([9.44, 5.92, 8.61, 7.08, 6.08, 5.35, 2.02])
+
+    def loglik(ka, ke, top, sigma):
+        curve = ka / (ka - ke) * (np.exp(-ke * hours) - np.exp(-ka * hours))
+        return stats.norm.logpdf(level, top * curve, sigma)
+
+    start = {"ka": 1, "ke": 0.1, "top": 15, "sigma": 1}
+    fit = lk.mle(loglik, start, bounds=dict.fromkeys(start, POSITIVE))
+    injected = Oracle(
+        lambda ke, top, sigma: stats.norm.logpdf(
+            level, top * np.exp(-ke * hours), sigma
+        ),
+        {"ke": 0.1, "top": 10, "sigma": 1},
+    )
+    assert fit.estimate["ka"] == math.inf
+    assert fit.loglik == approx(injected.loglik, abs=1e-5)
+    assert fit.estimate["top"] == approx(injected.estimate["top"], rel=1e-3)
+    assert fit.se["ke"] == approx(injected.se["ke"], rel=0.005)
