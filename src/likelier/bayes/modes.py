@@ -61,7 +61,7 @@ def find_modes(target: Target, thorough: bool = False) -> list[Mode]:
     if logs.max() == -np.inf:
         raise InferenceError("The priors rule out every value that loglik allows.")
     order = np.argsort(-logs, kind="stable")
-    objective = Objective.around(target, target.scale.bounded, z[order[0]])
+    objective, _ = Objective.around(target, target.scale.bounded, z[order[0]])
     modes = [_mode_near(objective, z[order[0]])]
     if alone:
         rises = np.diff(logs, prepend=-np.inf, append=-np.inf) > 0

@@ -69,7 +69,8 @@ class Posterior(Tabular):
 
             logs = sample.log_density - scale.log_stretch(sample.z).sum(axis=1)
             z = sample.z[logs.argmax()].clip(*target.edges)
-            peak = maximise(Objective.around(density, scale.bounded, z), z)
+            objective, axes = Objective.around(density, scale.bounded, z)
+            peak = maximise(objective, z, axes)
             outward = np.sign(peak.z)
             # The mode is on a bound if the density never falls on the way there.
             further = density(peak.z + np.diag(outward)) > peak.value - NEGLIGIBLE

@@ -77,9 +77,8 @@ class Target:
         target = cls(likelihood, priors, supports, scale, scale.free(x), edges)
         with target.session() as target:
             z = target.starts[0]
-            check_is_log_likelihood(
-                Objective.around(target.loglik, scale.bounded, z), z
-            )
+            objective, _ = Objective.around(target.loglik, scale.bounded, z)
+            check_is_log_likelihood(objective, z)
             return replace(target, plateaus=target._find_plateaus())
 
     @property

@@ -1,16 +1,13 @@
 """Holding a quantity at one value, so that everything else can be maximised."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from likelier.errors import Array
-from likelier.search.derivatives import EPSILON, Objective
+from likelier.search.derivatives import EPSILON, Objective, Values
 from likelier.search.optimise import Optimum
-
-type Values = Callable[[Array], Array]  # from rows of z, to a quantity's value at each
 
 SLOPE_STEP = 1e-4  # in axes; a quantity is a short formula, with little noise
 ZOOMS, LINE_POINTS = 12, 21  # these narrow a line to 1e-12 of its length

@@ -15,9 +15,9 @@ import numpy as np
 from likelier.errors import Array
 from likelier.maximum import open_ends
 from likelier.maximum.branches import GAIN, other_branch
-from likelier.maximum.constraints import Values, gradient, value_at, where_equal
+from likelier.maximum.constraints import gradient, value_at, where_equal
 from likelier.maximum.profile import ACCURACY, Profiles, Unverified, coordinate
-from likelier.search.derivatives import LOG_UNIT, MAX_NOISE, NEGLIGIBLE, VISIBLE
+from likelier.search.derivatives import LOG_UNIT, MAX_NOISE, NEGLIGIBLE, VISIBLE, Values
 from likelier.search.optimise import MAX_RESTARTS, Optimum
 
 SHORT = 0.3  # in reaches: a step that cannot land among rounding errors

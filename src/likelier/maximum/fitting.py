@@ -143,9 +143,9 @@ def _search(
     function: Likelihood, scale: Scale, optional: Array
 ) -> tuple[Scale, Maximum, Array | None]:
     """The best maximum, and the scale on which it was found."""
-    objective, z = _objective(function, scale, function.start)
+    objective, z, axes = _objective(function, scale, function.start)
     check_is_log_likelihood(objective, z)
-    first = maximise(objective, z, worthwhile=np.inf)
+    first = maximise(objective, z, axes, worthwhile=np.inf)
     if first.status != "regular":
         function.check_accuracy(scale.natural(first.z))  # a poor integral has corners
     if first.status == "corner":
@@ -156,18 +156,21 @@ def _search(
     growth = np.nan_to_num(abs(np.log(x / function.start)), posinf=0) * ~scale.bounded
     if first.status != "regular" and growth.max() > np.log(2):
         logged = scale.keeping_sign(int(growth.argmax()), x)
-        on_logs, again = _objective(function, logged, x)
-        second = maximise(on_logs, again, worthwhile=np.inf)
+        on_logs, again, axes = _objective(function, logged, x)
+        second = maximise(on_logs, again, axes, worthwhile=np.inf)
         if second.status == "regular" and second.value > first.value - ACCURACY:
             scale, objective, z, first = logged, on_logs, again, second
     return scale, *global_maximum(examine(objective, first, optional), z)
 
 
-def _objective(function: Likelihood, scale: Scale, x: Array) -> tuple[Objective, Array]:
-    """The log-likelihood on the free scale, and `x` on that scale."""
+def _objective(
+    function: Likelihood, scale: Scale, x: Array
+) -> tuple[Objective, Array, Array]:
+    """The log-likelihood on the free scale, `x` on that scale, and axes there."""
     z, f = scale.free(scale.inside(x)), partial(on_free_scale, function, scale)
     roughness = INTEGRAL_JUMPS if isinstance(function.function, Marginal) else 0
-    return replace(Objective.around(f, scale.bounded, z), roughness=roughness), z
+    objective, axes = Objective.around(f, scale.bounded, z)
+    return replace(objective, roughness=roughness), z, axes
 
 
 def _covariance(scale: Scale, maximum: Maximum) -> Array:

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from likelier.errors import Array, InferenceError
 from likelier.maximum.branches import other_branch
-from likelier.maximum.constraints import Values, gradient, value_at
+from likelier.maximum.constraints import gradient, value_at
 from likelier.maximum.derived import interval
 from likelier.maximum.ends import Walk
 from likelier.maximum.limits import Maximum, stepped
@@ -21,6 +21,7 @@ from likelier.model.functions import Function
 from likelier.model.likelihood import Likelihood
 from likelier.model.quantities import Quantity
 from likelier.model.scales import Scale
+from likelier.search.derivatives import Values
 
 CURVE_POINTS = 20  # on each side of the estimate
 

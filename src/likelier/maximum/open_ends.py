@@ -9,9 +9,9 @@ from math import hypot
 import numpy as np
 
 from likelier.errors import Array
-from likelier.maximum.constraints import Values, gradient, highest_between, value_at
+from likelier.maximum.constraints import gradient, highest_between, value_at
 from likelier.maximum.profile import ACCURACY, Profiles
-from likelier.search.derivatives import NEGLIGIBLE, VISIBLE
+from likelier.search.derivatives import NEGLIGIBLE, VISIBLE, Values
 from likelier.search.optimise import Optimum
 
 STILL = 1e-9  # a quantity that gains a smaller share of itself may be at its highest

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from likelier.errors import Array
-from likelier.maximum.constraints import Constraint, Values
-from likelier.search.derivatives import VISIBLE, Objective
+from likelier.maximum.constraints import Constraint
+from likelier.search.derivatives import VISIBLE, Objective, Values
 from likelier.search.optimise import Optimum, maximise
 
 ACCURACY = 1e-4  # of a profile's height, in log-likelihood

@@ -31,8 +31,9 @@ def is_plain(maximum: Maximum) -> bool:
     objective, top = maximum.profiles.objective, maximum.top
     if top.status != "regular":
         return False
-    distances = np.linspace(NEAR[0], NEAR[-1], 5)
+    distances = NEAR[-1] * np.array([-1, -0.5, 0.5, 1])
     near = along(objective, top, tangents(objective, top), distances)
+    near = np.insert(near, 2, top.value, axis=1)
     if not abs(np.diff(near, 4)).max() < KINK:
         return False
     steps = _far_steps(maximum)[:: FAR_POINTS // 2]

@@ -18,6 +18,7 @@ from likelier.model.functions import nan_if_impossible
 BATCH_TERMS = 30_000  # few enough to stay in the processor's cache
 MAX_ROWS = 2_000  # bounds any wider arrays that the function builds out of sight
 MIN_ROWS = 3  # fewer are as quick in single calls
+LOOP_ROWS = 30  # the same for a loop over the terms, which is quick with single numbers
 SLOW_ROWS = 100  # single calls in one table, so that the progress bar keeps moving
 CHECKED_ROWS = 100  # from here on, two single calls are a cheap further check
 ROUNDING = 1e-10  # a batch may differ from single calls by this much
@@ -63,15 +64,22 @@ class Batched:
         self.width, self.check = known.size, check
         # An empty batch shows the shape of the result, and takes no memory even if
         # the function would pair each observation with every other.
-        can_batch = self._in_one_call(np.empty((0, len(landmark)))) is not None
+        shape = self._result(np.empty((0, len(landmark)))).shape
+        self._is_loop = shape == (
+            self.width,
+            0,
+            1,
+        )  # a column for each term
+        can_batch = self._is_loop or shape == (0, self.width)
         self.size = min(BATCH_TERMS // self.width + 1, MAX_ROWS) if can_batch else 1
 
     def tables(self, x: Array) -> Iterator[Array]:
         """The results, with a row for each row of `x`, a modest table at a time."""
         step = max(self.size, min(BATCH_TERMS // self.width, SLOW_ROWS))
+        fewest = LOOP_ROWS if self._is_loop else MIN_ROWS
         for first in range(0, len(x) or 1, step):
             rows = x[first : first + step]
-            table = self._checked(rows) if self.size >= len(rows) >= MIN_ROWS else None
+            table = self._checked(rows) if self.size >= len(rows) >= fewest else None
             if table is None:
                 table = np.empty((len(rows), self.width))
                 for i, point in enumerate(rows):
@@ -88,11 +96,16 @@ class Batched:
             return agree(self.function(self.landmark), self.known)
         return False
 
-    def _in_one_call(self, x: Array) -> Array | None:
+    def _result(self, x: Array) -> Array:
         try:
-            table = np.asarray(self.function(x.view(Column)), float)
+            return np.asarray(self.function(x.view(Column)), float)
         except Exception:
-            return None  # single calls will show whether the error is real
+            return np.empty(0)  # single calls will show whether the error is real
+
+    def _in_one_call(self, x: Array) -> Array | None:
+        table = self._result(x)
+        if table.shape == (self.width, len(x), 1):
+            table = table[..., 0].T
         return table if table.shape == (len(x), self.width) else None
 
     def _checked(self, x: Array) -> Array | None:

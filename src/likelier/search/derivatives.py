@@ -28,6 +28,8 @@ KINKED = 1.5  # times as great, a short step's curvature means a kink
 OVERLONG = 100  # an axis with more curvature than this gives poor differences
 PAIRS_AT_ONCE = 500  # so that a Hessian takes memory of order k², and not k³
 
+type Values = Callable[[Array], Array]  # from rows of z, to a value at each
+
 
 @dataclass(frozen=True)
 class Objective:
@@ -39,17 +41,17 @@ class Objective:
         roughness: Noise to allow for even where none is seen.
     """
 
-    f: Callable[[Array], Array]
+    f: Values
     bounded: Array
     unit: Array
     roughness: float = 0.0
 
     @classmethod
-    def around(cls, f: Callable[[Array], Array], bounded: Array, z: Array) -> Self:
-        """Learn the units by trying the function out around a possible point."""
+    def around(cls, f: Values, bounded: Array, z: Array) -> tuple[Self, Array]:
+        """Learn the units, and rough axes, by trying `f` around a possible point."""
         first = cls(f, bounded, np.where(bounded, LOG_UNIT, abs(z) + (z == 0)))
-        lengths = np.maximum(abs(z), first.axes_at(z).diagonal())
-        return replace(first, unit=np.where(bounded, LOG_UNIT, lengths))
+        lengths = np.maximum(abs(z), (axes := first.axes_at(z)).diagonal())
+        return replace(first, unit=np.where(bounded, LOG_UNIT, lengths)), axes
 
     def widened(self, z: Array, axes: Array) -> Self:
         """With units to suit a peak. An estimate near 0 says nothing of its scale."""

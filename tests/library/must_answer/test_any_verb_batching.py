@@ -105,3 +105,25 @@ def test_a_guard_that_acts_on_one_side_of_a_single_parameter():
 
     fit = lk.mle(loglik, {"a": 8}, bounds={"a": (0, None)})
     assert fit.interval("a") == approx(crossings(loglik, 5, 10, 20), abs=1e-4)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_loop_that_lists_its_terms(in_place):
+    y, calls = np.random.default_rng(0).normal(np.arange(1, 13), 0.5), []
+
+    def loglik(a, b):
+        calls.append(None)
+        mean, means = a + 0 * b, []
+        for _ in y:
+            if in_place:
+                mean += b  # with columns, this would alter the earlier means too
+            else:
+                mean = mean + b
+            means.append(mean)
+        return [-2 * (each - mean) ** 2 for each, mean in zip(y, means, strict=True)]
+
+    posterior = lk.grid(loglik, PRIORS)
+    X = np.column_stack([np.ones(12), np.arange(1, 13)])
+    exact = np.linalg.solve(4 * X.T @ X + np.eye(2) / 9, 4 * X.T @ y)
+    assert [posterior.mean[name] for name in "ab"] == approx(exact, abs=1e-4)
+    assert in_place or len(calls) < 1000
