@@ -40,7 +40,8 @@ def _from_probes(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum 
         # At two limits at once, the likelihood may be far wider than it seems.
         skew = SKEW * (2 if probe.status == "flat" and apart > LOG_UNIT else 1)
         far = held.z + across * skew * np.sqrt(2 * (held.value - end.value))
-        if (apart > 1 or not profiles.is_smooth) and quantity(far[None])[0] > level:
+        own, furthest = quantity(np.array([held.z, far]))
+        if (apart > 1 or not profiles.is_smooth) and own <= level < furthest:
             z = where_equal(quantity, level, held.z, far)
             if (found := profiles.at(quantity, z, held, floor)).value > floor:
                 # If none is higher yet, the furthest is likeliest to be a new branch.

@@ -75,11 +75,11 @@ class Intervals:
             centre = self.scale.natural(profiles.home)[i]
             points = {} if self.maximum.limit[i] else {centre: top.value}
             for far in self._view(profiles, name, centre):
-                last = top
+                last, outward = top, coordinate(i, np.sign(far - centre))
                 for value in np.linspace(centre, far, CURVE_POINTS + 1):
                     z = self.scale.free(self.scale.inside(np.full(len(top.z), value)))
                     last = profiles.moved(i, last, z[i])
-                    last = other_branch(profiles, coordinate(i), last) or last
+                    last = other_branch(profiles, outward, last) or last
                     points[self.scale.natural(last.z)[i]] = last.value
         values, heights = np.array(sorted(points.items())).T
         return values[heights > -np.inf], heights[heights > -np.inf]

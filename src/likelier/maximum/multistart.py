@@ -154,17 +154,17 @@ def _chosen(
         between = np.linspace(peak.z, maximum.top.z, 9)
         return is_near and objective.f(between).min() < peak.value - BUMP
 
-    def is_on_bound(peak: Optimum) -> bool:
-        """The probes can follow such a peak, so it needs no scattered starts."""
-        return (
-            peak.status == "flat" and objective.bounded[peak.doubts(objective).argmax()]
-        )
+    def needs_scatter(peak: Optimum) -> bool:
+        """The probes can follow a peak on a bound, and a low corner cannot matter."""
+        if peak.status == "flat":
+            return not objective.bounded[peak.doubts(objective).argmax()]
+        return peak.status == "regular" or peak.value > best.value - CONTENDER
 
     is_smooth = scans.is_unkinked(maximum)
     if maximum.is_usable and not is_smooth:
         probes = *maximum.profiles.probes, *along_knee(maximum.profiles)
         maximum = maximum.knowing(probes=probes)
-    is_smooth &= all(p is best or is_on_bound(p) for p in peaks)
+    is_smooth &= not any(p is not best and needs_scatter(p) for p in peaks)
     rivals = tuple(filter(is_rival, peaks))
     others = tuple(peak for peak in peaks if is_twin(peak, maximum.top))
     return maximum.knowing(rivals=rivals, twins=others, is_smooth=is_smooth), higher
