@@ -1,6 +1,6 @@
 """The one error that the library raises, and checks of simple arguments."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 type Array = NDArray[Any]
+type Values = Callable[[Array], Array]  # from rows of points, to a value at each
 
 
 class InferenceError(ValueError):

@@ -12,7 +12,7 @@ import numpy as np
 
 from likelier.bayes.target import PLATEAU, Target
 from likelier.errors import Array, InferenceError
-from likelier.search.derivatives import Objective
+from likelier.search.objective import Objective
 from likelier.search.optimise import NEGLIGIBLE, maximise
 
 VALLEY = 0.01  # in log density; a shallower dip may be rounding error

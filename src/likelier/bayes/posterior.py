@@ -24,7 +24,7 @@ from likelier.model.functions import Function
 from likelier.model.likelihood import Likelihood
 from likelier.model.quantities import Quantity
 from likelier.results import Tabular, read_only, rounded
-from likelier.search.derivatives import Objective
+from likelier.search.objective import Objective
 from likelier.search.optimise import NEGLIGIBLE, maximise
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from likelier.model.functions import Function, Marginal
 from likelier.model.likelihood import Likelihood
 from likelier.model.parameters import Parameters
 from likelier.model.scales import Scale
-from likelier.search.derivatives import Objective
+from likelier.search.objective import Objective
 from likelier.search.slips import check_is_log_likelihood
 
 STARTS = 64  # for each of up to three parameters; a twentieth of a prior gets several

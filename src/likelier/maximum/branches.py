@@ -8,9 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from likelier.errors import Values
 from likelier.maximum.constraints import Constraint, where_equal
 from likelier.maximum.profile import ACCURACY, NEAR_MISS, Profiles
-from likelier.search.derivatives import LOG_UNIT, VISIBLE, Values
+from likelier.search.objective import LOG_UNIT, VISIBLE
 from likelier.search.optimise import Optimum, maximise
 
 GAIN = VISIBLE * ACCURACY  # by which another branch must be higher

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from likelier.errors import Array
-from likelier.search.derivatives import EPSILON, Objective, Values
+from likelier.errors import Array, Values
+from likelier.search.objective import EPSILON, SMALL_MOVE, Objective
 from likelier.search.optimise import Optimum
 
 SLOPE_STEP = 1e-4  # in axes; a quantity is a short formula, with little noise
@@ -44,7 +44,7 @@ class Constraint:
         self.quantity, self.level = quantity, value_at(quantity, z)
         slopes = gradient(quantity, z, axes)
         # A very long axis leads to a limit, where it can no longer move the quantity.
-        excess = np.maximum(1, 10 * objective.lengths(z, axes, logs_only=True))
+        excess = np.maximum(1, objective.lengths(z, axes, logs_only=True) / SMALL_MOVE)
         shares = slopes / excess**2
         self.slope = float(np.sqrt(shares @ slopes))
         self.across = axes @ shares / self.slope
@@ -104,7 +104,7 @@ class Constraint:
         `across` follows the likelihood's ridge, and may miss a curved surface.
         """
         errors = np.linalg.norm(self._all_axes, axis=1)
-        errors = np.minimum(errors, self.objective.reach(self._z) / 10)
+        errors = np.minimum(errors, SMALL_MOVE * self.objective.reach(self._z))
         slopes = gradient(self.quantity, self._z, np.diag(errors))
         return errors * slopes / (slopes @ slopes)
 

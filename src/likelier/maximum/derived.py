@@ -10,12 +10,12 @@ from functools import partial
 
 import numpy as np
 
-from likelier.errors import Array
+from likelier.errors import Array, Values
 from likelier.maximum import open_ends
 from likelier.maximum.constraints import gradient, highest_between, value_at
 from likelier.maximum.ends import End, Walk
 from likelier.maximum.profile import ACCURACY, Profiles, Unverified
-from likelier.search.derivatives import VISIBLE, Values
+from likelier.search.objective import VISIBLE
 from likelier.search.optimise import Optimum
 
 FADED = 1e-8  # as a share of the function: a smaller slope has too few digits to follow

@@ -12,12 +12,18 @@ from math import hypot
 
 import numpy as np
 
-from likelier.errors import Array
+from likelier.errors import Array, Values
 from likelier.maximum import open_ends
 from likelier.maximum.branches import GAIN, other_branch
 from likelier.maximum.constraints import gradient, value_at, where_equal
 from likelier.maximum.profile import ACCURACY, Profiles, Unverified, coordinate
-from likelier.search.derivatives import LOG_UNIT, MAX_NOISE, NEGLIGIBLE, VISIBLE, Values
+from likelier.search.objective import (
+    LOG_UNIT,
+    MAX_NOISE,
+    NEGLIGIBLE,
+    SMALL_MOVE,
+    VISIBLE,
+)
 from likelier.search.optimise import MAX_RESTARTS, Optimum
 
 SHORT = 0.3  # in reaches: a step that cannot land among rounding errors
@@ -148,7 +154,8 @@ class Walk:
         """Along the line through two points. What is near a limit goes no further."""
         z, errors = latest.z, np.linalg.norm(latest.axes[:, :-1], axis=1)
         has_limit = self.objective.bounded | (self.profiles.home != self.top.z)
-        is_loose = errors > np.where(has_limit, self.objective.reach(z) / 10, abs(z))
+        small = SMALL_MOVE * self.objective.reach(z)
+        is_loose = errors > np.where(has_limit, small, abs(z))
         is_loose &= (abs(z) > LOG_UNIT) & (steps > 0)
         step = steps * (z - before.z)
         if is_loose.any():
@@ -228,7 +235,7 @@ class Walk:
         step, tolerable = ahead - z, VISIBLE * max(ACCURACY, self.top.noise)
         while (
             self.objective.lengths(z, step) > safe
-            and self.objective.noise_at(z + step, step[:, None] / 100) > tolerable
+            and self.objective.noise_along(z + step, step) > tolerable
         ):
             step /= 2
         return z + step

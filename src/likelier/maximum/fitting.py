@@ -25,7 +25,7 @@ from likelier.model.likelihood import Likelihood
 from likelier.model.parameters import Parameters, check_inside
 from likelier.model.scales import Scale
 from likelier.results import read_only
-from likelier.search.derivatives import Objective
+from likelier.search.objective import Objective
 from likelier.search.optimise import maximise
 from likelier.search.slips import check_is_log_likelihood
 

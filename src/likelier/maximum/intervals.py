@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from likelier.errors import Array, InferenceError
+from likelier.errors import Array, InferenceError, Values
 from likelier.maximum.branches import other_branch
 from likelier.maximum.constraints import gradient, value_at
 from likelier.maximum.derived import interval
@@ -21,7 +21,6 @@ from likelier.model.functions import Function
 from likelier.model.likelihood import Likelihood
 from likelier.model.quantities import Quantity
 from likelier.model.scales import Scale
-from likelier.search.derivatives import Values
 
 CURVE_POINTS = 20  # on each side of the estimate
 

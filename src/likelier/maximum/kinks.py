@@ -8,7 +8,7 @@ point to the next.
 import numpy as np
 
 from likelier.errors import Array
-from likelier.search.derivatives import VISIBLE, Objective
+from likelier.search.objective import SMALL_MOVE, VISIBLE, Objective
 from likelier.search.optimise import Optimum
 
 NEAR = 0.4 * np.arange(-7, 8)  # in standard errors: where a kink could matter
@@ -33,5 +33,6 @@ def tangents(objective: Objective, top: Optimum) -> Array:
 
 def along(objective: Objective, top: Optimum, lines: Array, distances: Array) -> Array:
     """The values at these distances along each line, with a row for each."""
-    z = top.z + objective.within(top.z, lines, 1 / 10).T[:, None] * distances[:, None]
+    lines = objective.within(top.z, lines, SMALL_MOVE)
+    z = top.z + lines.T[:, None] * distances[:, None]
     return objective.f(z.reshape(-1, len(top.z))).reshape(z.shape[:2])

@@ -22,7 +22,7 @@ from likelier.maximum.profile import (
     Unverified,
     coordinate,
 )
-from likelier.search.derivatives import MAX_NOISE, NEGLIGIBLE, VISIBLE, Objective
+from likelier.search.objective import MAX_NOISE, NEGLIGIBLE, VISIBLE, Objective
 from likelier.search.optimise import MAX_RESTARTS, Optimum, maximise
 
 DOUBTFUL = 0.02  # a smaller part in a flat direction is only rounding

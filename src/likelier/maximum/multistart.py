@@ -17,7 +17,7 @@ from likelier.maximum.branches import is_twin
 from likelier.maximum.limits import Maximum, examine
 from likelier.maximum.probes import BUMP, CONTENDER, along_knee, knee_leads, probed
 from likelier.maximum.profile import ACCURACY
-from likelier.search.derivatives import VISIBLE, Objective
+from likelier.search.objective import VISIBLE, Objective
 from likelier.search.optimise import MAX_RESTARTS, Optimum, maximise
 
 CUT_OFF = 1.92  # the drop in log-likelihood at the ends of a 95% interval

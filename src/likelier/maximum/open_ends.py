@@ -8,10 +8,10 @@ from math import hypot
 
 import numpy as np
 
-from likelier.errors import Array
+from likelier.errors import Array, Values
 from likelier.maximum.constraints import gradient, highest_between, value_at
 from likelier.maximum.profile import ACCURACY, Profiles
-from likelier.search.derivatives import NEGLIGIBLE, VISIBLE, Values
+from likelier.search.objective import NEGLIGIBLE, VISIBLE
 from likelier.search.optimise import Optimum
 
 STILL = 1e-9  # a quantity that gains a smaller share of itself may be at its highest
@@ -21,6 +21,7 @@ LONG = 2  # in reaches: a level profile that has come so far will fall no more
 BLOCKED = 0.2  # or only so far, if rounding or overflow stops it there
 DRIFT = 0.1  # a coordinate with a smaller part in a step is only drifting
 DOUBLINGS = 2.0 ** np.arange(-4, 20)  # in reaches, on the way to a limit
+FIRST_NOISE = 1e-9  # once rounding error is well past this, it will only grow
 CONVERGING = 0.9  # gains that shrink so much with each doubling have a finite sum
 
 
@@ -42,7 +43,7 @@ def limit(
     # Perhaps the quantity can rise only by following an estimate to its limit.
     if last is profiles.top and (z - last.z) @ (last.z - profiles.home) > 0:
         slopes = abs(gradient(quantity, last.z, last.axes))
-        if slopes[last.curved].sum() < slopes.sum() / 100:
+        if slopes[last.curved].sum() < DRIFT**2 * slopes.sum():
             return z, _tends_to(profiles, quantity, last.z, z - last.z)
     return z, None
 
@@ -70,8 +71,8 @@ def _if_levelled_off(
     # Another coordinate may have run off, while the quantity is nearly at a stop.
     way = last.z - origin.z
     distance = objective.lengths(origin.z, way * drivers(quantity, last.z, z - last.z))
-    noise = objective.noise_at(last.z, way[:, None] / 100)
-    is_noisy = noise > VISIBLE * max(profiles.top.noise, NEGLIGIBLE / 1000)
+    noise = objective.noise_along(last.z, way)
+    is_noisy = noise > VISIBLE * max(profiles.top.noise, FIRST_NOISE)
     is_blocked = is_noisy or objective.overflows(z, origin.z)
     if distance < (BLOCKED if is_blocked else LONG) or not (
         is_noisy or is_slowing(path)

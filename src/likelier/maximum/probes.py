@@ -22,7 +22,7 @@ from likelier.maximum.profile import (
     Profiles,
     Unverified,
 )
-from likelier.search.derivatives import Objective
+from likelier.search.objective import Objective
 from likelier.search.optimise import Optimum
 
 LOOSE = 0.3  # the SE of a log or logit; with less, a bound is out of the question

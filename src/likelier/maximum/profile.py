@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from likelier.errors import Array
+from likelier.errors import Array, Values
 from likelier.maximum.constraints import Constraint
-from likelier.search.derivatives import VISIBLE, Objective, Values
+from likelier.search.objective import VISIBLE, Objective
 from likelier.search.optimise import Optimum, maximise
 
 ACCURACY = 1e-4  # of a profile's height, in log-likelihood
@@ -110,7 +110,7 @@ class Profiles:
         """Where every digit is lost a formula looks smooth, so look on the way too."""
         way, noise = point.z - self.top.z, point.noise
         if self.objective.lengths(self.top.z, way) > STRAYED:
-            noise += self.objective.noise_at(point.z - way / 8, way[:, None] / 100)
+            noise += self.objective.noise_along(point.z - way / 8, way)
         return noise > max(ACCURACY, VISIBLE * self.top.noise)
 
     def _is_higher(self, point: Optimum) -> bool:
@@ -118,7 +118,7 @@ class Profiles:
         if not point.value > self.top.value + ACCURACY:
             return False
         gain = self.objective.at(point.z) - self.top.value  # that was only a forecast
-        noise = self.objective.noise_at(point.z, (self.top.z - point.z)[:, None] / 100)
+        noise = self.objective.noise_along(point.z, self.top.z - point.z)
         return gain > ACCURACY + VISIBLE**2 * max(noise, point.noise, self.top.noise)
 
 

@@ -12,7 +12,7 @@ from likelier.maximum.kinks import KINK, NEAR, along, kinked, tangents
 from likelier.maximum.limits import Maximum, stepped
 from likelier.maximum.probes import BUMP, CONTENDER
 from likelier.maximum.profile import ROUGHLY, HigherPoint, Unverified, coordinate
-from likelier.search.derivatives import Objective
+from likelier.search.objective import Objective
 from likelier.search.optimise import Optimum
 
 FAR, FAR_POINTS = (3, 100), 9  # in standard errors, and points on each side

@@ -7,7 +7,7 @@ from likelier.maximum.limits import Maximum
 from likelier.maximum.multistart import CUT_OFF
 from likelier.model.parameters import Parameters
 from likelier.model.scales import Scale
-from likelier.search.derivatives import NEGLIGIBLE
+from likelier.search.objective import NEGLIGIBLE
 
 
 def refusal(parameters: Parameters, scale: Scale, maximum: Maximum) -> InferenceError:

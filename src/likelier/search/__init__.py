@@ -1,5 +1,6 @@
 """Finding the nearest maximum of any function, for `mle`, `grid` and `mcmc`.
 
-Read `optimise` for Newton's method, with `derivatives` beside it. `corners` takes over
-where there is no derivative, and `slips` catches a wrong sign.
+An `objective` knows its own scale and noise. Read `optimise` for Newton's method, with
+`derivatives` beside it. `corners` takes over where there is no derivative, and `slips`
+catches a wrong sign.
 """

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from likelier.errors import Array
-from likelier.search.derivatives import Objective
+from likelier.search.objective import Objective
 
 GOLDEN = (np.sqrt(5) - 1) / 2
 SECTIONS = 56  # shrink a bracket to 1e-12, which gives an edge's slopes to 1e-9

@@ -2,7 +2,8 @@
 
 `maximise` is Newton's method with a line search (Nocedal and Wright 2006, chapter
 3). Each step fits a quadratic model, the parabola of the book's chapter 2, and jumps to
-its top. The model's table of curvatures is the *Hessian*.
+its top. The model's table of curvatures is the *Hessian*. Measuring that takes about k²
+evaluations, so in between we take cheaper quasi-Newton steps (their chapter 6).
 
 At a corner there is no such model. We then keep to the corner's edge, where there is
 one again, and if that fails too the Nelder-Mead simplex takes over.
@@ -15,20 +16,14 @@ import numpy as np
 
 from likelier.errors import Array
 from likelier.search.corners import edge_near, nelder_mead
-from likelier.search.derivatives import (
-    EPSILON,
-    MAX_NOISE,
-    NEGLIGIBLE,
-    VISIBLE,
-    Differences,
-    Objective,
-    Quadratic,
-)
+from likelier.search.derivatives import Differences, Quadratic
+from likelier.search.objective import EPSILON, MAX_NOISE, NEGLIGIBLE, VISIBLE, Objective
 
 TOLERANCE = 1e-9  # in log-likelihood; it leaves an estimate within 0.0001 SE
 MAX_STEPS = 150  # rough starts need about 30
 MAX_RESTARTS = 12  # of a search that has found something better, and goes on from there
 MAX_SETBACKS = 2  # steps in a row may gain nothing; any more means a corner
+STALLED = 1e-3  # a step that gains a smaller share of what it promised has failed
 FARTHEST = (690, 1e150)  # a log, or any other value, past which floats will overflow
 COSTLY = 6  # with more axes than this, a Hessian costs more than three gradients
 PROGRESS = (0.7, 0.2)  # an old Hessian must shrink the gain so much: far off, and near
@@ -149,7 +144,7 @@ def _climb(
             break
         is_lost = (abs(here.steps.T) <= EPSILON * abs(here.z)).all(axis=1).any()
         if is_done or is_lost or setbacks > MAX_SETBACKS:
-            return _classified(here, ended=gain < 1000 * enough)
+            return _classified(here, ended=STALLED * gain < enough)
     return _at(here, "rising")
 
 
@@ -183,7 +178,7 @@ def _quasi_newton(
 def _has_stalled(
     before: Differences, after: Differences, promised: float, enough: float
 ) -> bool:
-    least = max(enough, min(promised, 1) / 1000)
+    least = max(enough, STALLED * min(promised, 1))
     return after.value - before.value < least or before.met_wall
 
 

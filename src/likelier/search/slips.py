@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from likelier.errors import Array, InferenceError
-from likelier.search.derivatives import NEGLIGIBLE, Objective
+from likelier.search.objective import NEGLIGIBLE, Objective
 from likelier.search.optimise import maximise
 
 
