@@ -11,6 +11,7 @@ from likelier.search.optimise import Optimum
 
 SLOPE_STEP = 1e-4  # in axes; a quantity is a short formula, with little noise
 ZOOMS, LINE_POINTS = 12, 21  # these narrow a line to 1e-12 of its length
+DRIFT = 0.1  # a coordinate with a smaller part in a step is only drifting
 PARALLEL = 0.95  # the cosine of the angle between two surfaces that earn this name
 ON_SURFACE = 1e-9  # in axes; any further off would show as noise in a Hessian
 
@@ -24,6 +25,12 @@ def gradient(quantity: Values, z: Array, axes: Array) -> Array:
     steps = SLOPE_STEP * axes.T
     up, down = quantity(np.concatenate([z + steps, z - steps])).reshape(2, -1)
     return np.where(np.isfinite(up - down), (up - down) / (2 * SLOPE_STEP), 0)
+
+
+def drivers(quantity: Values, z: Array, step: Array) -> Array:
+    """The coordinates whose parts of the step do most to change the quantity."""
+    changes = np.nan_to_num(abs(quantity(z + np.diag(step)) - value_at(quantity, z)))
+    return changes >= DRIFT * changes.max()
 
 
 class Constraint:

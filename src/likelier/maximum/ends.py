@@ -15,7 +15,7 @@ import numpy as np
 from likelier.errors import Array, Values
 from likelier.maximum import open_ends
 from likelier.maximum.branches import GAIN, other_branch
-from likelier.maximum.constraints import gradient, value_at, where_equal
+from likelier.maximum.constraints import drivers, gradient, value_at, where_equal
 from likelier.maximum.profile import ACCURACY, Profiles, Unverified, coordinate
 from likelier.search.objective import (
     LOG_UNIT,
@@ -99,8 +99,7 @@ class Walk:
         path, failed = [origin], -np.inf
         while len(path) < MAX_POINTS:
             last, reached = path[-1], value_at(self.quantity, path[-1].z)
-            z = self._along_path(path)
-            z = self._up_slope(last) if z is None else z
+            z = self._along_path(path) if len(path) > 1 else self._up_slope(last)
             z, limit = open_ends.limit(
                 self.profiles, self.quantity, path, z, self.cut_off
             )
@@ -138,17 +137,19 @@ class Walk:
             step /= 2
         return last.z + step * np.clip(1 / max(share, NEGLIGIBLE), *ADJUSTED)
 
-    def _along_path(self, path: list[Optimum]) -> Array | None:
-        """A secant step; or None, if that leads where the quantity hardly rises."""
-        if len(path) < 2:
-            return None
+    def _along_path(self, path: list[Optimum]) -> Array:
+        """A secant step, unless a fresh one up the slope would gain more."""
         before, last = path[-2:]
         first, second = self._excess(before.value), self._excess(last.value)
         steps = GROWTH[1 if open_ends.is_slowing(path) else 0]
         steps = min(second / (first - second), steps) if second > first else steps
         z = self._onward(before, last, steps)
         gained, gain = np.diff(self.quantity(np.array([before.z, last.z, z])))
-        return z if gain > STEADY * steps * gained else None
+        if gain > STEADY * steps * gained:
+            return z
+        fresh = self._up_slope(last)
+        is_better = value_at(self.quantity, z) > value_at(self.quantity, fresh)
+        return z if is_better and gain > ACCURACY * gained else fresh
 
     def _onward(self, before: Optimum, latest: Optimum, steps: float) -> Array:
         """Along the line through two points. What is near a limit goes no further."""
@@ -200,7 +201,7 @@ class Walk:
         has_run_off = self.objective.bounded & (
             abs(way) > self.objective.reach(self.top.z)
         )
-        is_own = open_ends.drivers(self.quantity, inside.z, -way)
+        is_own = drivers(self.quantity, inside.z, -way)
         is_steep = has_run_off.any() and not has_run_off[is_own].any()
         if is_steep or not SMALL_JUMP < inside.value - again.value < np.inf:
             return float(low), inside
@@ -242,8 +243,9 @@ class Walk:
 
     def _homeward(self, point: Optimum, level: float) -> Optimum | None:
         """A point past this level, found by bringing a coordinate back from a limit."""
-        z = self.profiles.homeward(point.z)
-        z = z[self.quantity(z) > level + open_ends.STILL * abs(level)]
+        apart = abs(point.z - self.profiles.home) / self.objective.reach(point.z)
+        z = self.profiles.homeward(point.z, apart > SHORT)
+        z = z[self.quantity(z) > level + open_ends.STILL * abs(level) + SMALLEST]
         if not len(z) or (values := self.objective.f(z)).max() < self.cut_off:
             return None
         # Take the one that gains most for what it costs.

@@ -126,11 +126,20 @@ def examine(objective: Objective, optimum: Optimum, optional: Array) -> Maximum:
 
 
 def _examined(profiles: Profiles, optional: Array) -> Maximum:
-    top = profiles.top
+    top, objective = profiles.top, profiles.objective
+    vagueness = top.errors / objective.reach(top.z)
+    if (
+        top.status == "regular"
+        and vagueness.max() > 1
+        and _has_level_profile(profiles, int(vagueness.argmax()))
+    ):
+        # Just beside a bent ridge there is a faint curvature, which means nothing.
+        top = replace(top, status="flat", curved=objective.lengths(top.z, top.axes) < 1)
+        profiles = replace(profiles, top=top)
     limit, unknown = np.zeros(len(top.z)), np.zeros(len(top.z), bool)
     if top.status in ("regular", "rising"):
         return Maximum(profiles, limit, unknown, optional)
-    doubts = top.doubts(profiles.objective) + (top.status == "corner")
+    doubts = top.doubts(objective) + (top.status == "corner")
     home = top.z.copy()
     for i in np.flatnonzero(doubts > DOUBTFUL).tolist():
         open_sides = [sign for sign in (-1, 1) if _goes_alone(profiles, i, sign)]
@@ -142,7 +151,7 @@ def _examined(profiles: Profiles, optional: Array) -> Maximum:
                 break
     maximum = Maximum(profiles, limit, unknown, optional)
     if limit.any() and maximum.is_usable:
-        top = _holding(profiles.objective, top, maximum.held)
+        top = _holding(objective, top, maximum.held)
     maximum = maximum.knowing(top=top, home=np.where(limit, home, top.z))
     return replace(maximum, undetermined=unknown | _on_ridge(maximum, profiles))
 
@@ -163,14 +172,10 @@ def _on_ridge(maximum: Maximum, profiles: Profiles) -> Array:
         return doubts > DOUBTFUL
     # One may be on its way to a limit, with the others barely making up for it.
     i = int(doubts.argmax())
-    for sign in (-1, 1) if doubts[i] else ():
-        z = top.z + sign * objective.reach(top.z) * (np.arange(len(top.z)) == i)
-        if (
-            abs(z[i]) > abs(top.z[i])
-            and objective.at(z) > top.value - MATTERS[0]
-            and _is_level_to(profiles, i, z)
-        ):
-            raise HigherPoint(replace(top, z=z))
+    step = np.copysign(2 * objective.unit, top.z) * (np.arange(len(top.z)) == i)
+    onward, back = top.value - objective.either_side(top.z, step[:, None])[:, 0]
+    if onward < MATTERS[0] < back and _is_level_to(profiles, i, top.z + step):
+        raise HigherPoint(replace(top, z=top.z + step))
     return (doubts > DOUBTFUL) & _has_level_profile(profiles, i)
 
 

@@ -9,17 +9,23 @@ from math import hypot
 import numpy as np
 
 from likelier.errors import Array, Values
-from likelier.maximum.constraints import gradient, highest_between, value_at
+from likelier.maximum.constraints import (
+    DRIFT,
+    drivers,
+    gradient,
+    highest_between,
+    value_at,
+)
 from likelier.maximum.profile import ACCURACY, Profiles
 from likelier.search.objective import NEGLIGIBLE, VISIBLE
 from likelier.search.optimise import Optimum
 
 STILL = 1e-9  # a quantity that gains a smaller share of itself may be at its highest
 HUGE = 1e8  # times its range so far: a quantity that gets here is at a pole
+APPROACH = (1, 1e-3, 1e-6, 1e-9, 0)  # near a gentler pole, it still gains at each
 LEVEL = 0.02  # of the drop that is left: a level profile uses less to go as far again
 LONG = 2  # in reaches: a level profile that has come so far will fall no more
 BLOCKED = 0.2  # or only so far, if rounding or overflow stops it there
-DRIFT = 0.1  # a coordinate with a smaller part in a step is only drifting
 DOUBLINGS = 2.0 ** np.arange(-4, 20)  # in reaches, on the way to a limit
 FIRST_NOISE = 1e-9  # once rounding error is well past this, it will only grow
 CONVERGING = 0.9  # gains that shrink so much with each doubling have a finite sum
@@ -44,7 +50,7 @@ def limit(
     if last is profiles.top and (z - last.z) @ (last.z - profiles.home) > 0:
         slopes = abs(gradient(quantity, last.z, last.axes))
         if slopes[last.curved].sum() < DRIFT**2 * slopes.sum():
-            return z, _tends_to(profiles, quantity, last.z, z - last.z)
+            return z, tends_to(profiles, quantity, last.z, z - last.z)
     return z, None
 
 
@@ -52,12 +58,6 @@ def is_slowing(path: list[Optimum]) -> bool:
     """Did the profile fall less in the last step than in the one before?"""
     falls = abs(np.diff([point.value for point in path[-3:]]))
     return len(falls) == 2 and falls[1] < falls[0] + VISIBLE * path[0].noise + ACCURACY
-
-
-def drivers(quantity: Values, z: Array, step: Array) -> Array:
-    """The coordinates whose parts of the step do most to change the quantity."""
-    changes = np.nan_to_num(abs(quantity(z + np.diag(step)) - value_at(quantity, z)))
-    return changes >= DRIFT * changes.max()
 
 
 def _if_levelled_off(
@@ -73,20 +73,20 @@ def _if_levelled_off(
     distance = objective.lengths(origin.z, way * drivers(quantity, last.z, z - last.z))
     noise = objective.noise_along(last.z, way)
     is_noisy = noise > VISIBLE * max(profiles.top.noise, FIRST_NOISE)
-    is_blocked = is_noisy or objective.overflows(z, origin.z)
-    if distance < (BLOCKED if is_blocked else LONG) or not (
+    overflows = objective.at(z) < cut_off and objective.overflows(z, origin.z)
+    if distance < (BLOCKED if is_noisy or overflows else LONG) or not (
         is_noisy or is_slowing(path)
     ):
         return None
-    limit = _tends_to(profiles, quantity, last.z, z - last.z)
+    limit = tends_to(profiles, quantity, last.z, z - last.z)
     first, previous, reached = quantity(np.array([origin.z, before.z, last.z]))
     steps = min(limit - reached, reached - first) / (reached - previous)
     return None if steps * (fall - VISIBLE * noise) > LEVEL * left else limit
 
 
-def _tends_to(profiles: Profiles, quantity: Values, z: Array, step: Array) -> float:
+def tends_to(profiles: Profiles, quantity: Values, z: Array, step: Array) -> float:
     """The quantity's limit along a line, followed as far as floating point allows."""
-    span = _span(profiles, quantity, z)
+    span = spanned(profiles, quantity, z)
     lengths = abs(step) / profiles.objective.reach(z) * drivers(quantity, z, step)
     step = step * (lengths > DRIFT * lengths.max()) / lengths.max()
     levels = quantity(z + np.outer(DOUBLINGS, step))
@@ -105,9 +105,12 @@ def _at_turn(
     profiles: Profiles, quantity: Values, cut_off: float, last: Optimum, z: Array
 ) -> tuple[Array, float | None]:
     """A step has lowered the quantity. Give a shorter one, or its highest value."""
-    z, span = highest_between(quantity, last.z, z), _span(profiles, quantity, last.z)
-    level = value_at(quantity, z)
-    is_pole = level > value_at(quantity, last.z) + HUGE * span
+    z, span = highest_between(quantity, last.z, z), spanned(profiles, quantity, last.z)
+    reached, *nearing, level = quantity(z + np.outer(APPROACH, last.z - z))
+    first, second = np.diff(nearing)
+    is_pole = (
+        level > reached + HUGE * span or second > CONVERGING * first > ACCURACY * span
+    )
     if not profiles.objective.at(z) > cut_off:
         return (last.z + z) / 2 if is_pole else z, None
     if is_pole:
@@ -116,7 +119,7 @@ def _at_turn(
     return z, None if has_slope else level
 
 
-def _span(profiles: Profiles, quantity: Values, z: Array) -> float:
+def spanned(profiles: Profiles, quantity: Values, z: Array) -> float:
     """The quantity's range between `z` and the places beside the maximum."""
     top = profiles.top
     beside = top.z + profiles.objective.within(top.z, top.axes * top.curved, 1).T / 10

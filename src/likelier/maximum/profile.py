@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from likelier.errors import Array, Values
-from likelier.maximum.constraints import Constraint
-from likelier.search.objective import VISIBLE, Objective
+from likelier.maximum.constraints import Constraint, drivers
+from likelier.search.objective import NEGLIGIBLE, VISIBLE, Objective
 from likelier.search.optimise import Optimum, maximise
 
 ACCURACY = 1e-4  # of a profile's height, in log-likelihood
@@ -56,13 +56,14 @@ class Profiles:
         Args:
             near: A neighbouring point of the profile, whose axes are borrowed.
             cut_off: The height that is sought. Far from it, less accuracy will do.
-                `ROUGHLY` asks for the least.
+                `ROUGHLY` asks for the least, and leaves a corner unpolished.
         """
         # Where floats overflow there is no real wall, so stop short of it.
         while (value := self.objective.at(z)) == -np.inf and self.objective.overflows(
             z, near.z
         ):
-            z = (z + near.z) / 2
+            idle = (z - near.z) * ~drivers(quantity, near.z, z - near.z)
+            z = z - idle if abs(idle).max() > NEGLIGIBLE else (z + near.z) / 2
         held = Constraint(self.objective, quantity, z, near.axes)
         if not held.slope:
             raise Unverified
@@ -71,8 +72,7 @@ class Profiles:
         miss = 0 if cut_off is None else abs(value - cut_off)
         tolerance = min(max(miss / 50, ACCURACY / 5), VISIBLE * ACCURACY)
         like = self.top if held.is_parallel(near.z) else None
-        # A mixed model's corners are only its integral's errors, and costly to polish.
-        floor = np.inf if cut_off == ROUGHLY and self.objective.roughness else -np.inf
+        floor = np.inf if cut_off == ROUGHLY else -np.inf
         climb = partial(maximise, held.objective, tolerance=tolerance, worthwhile=floor)
         best = climb(z, held.axes, near=like, value=value)
         if best.status == "rising" or self._is_among_noise(best):

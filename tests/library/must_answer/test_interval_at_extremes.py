@@ -174,3 +174,56 @@ def test_a_function_with_no_slope_at_the_estimate(power):
     furthest = max(abs(np.array([6.620047, 11.891662]) ** power - best))
     ends = fit.interval(lambda rate: (rate**power - best) ** 2)
     assert ends == approx((0, furthest**2), rel=1e-3, abs=1e-9)
+
+
+def test_a_gentle_pole_is_infinite_too():
+    fit = lk.mle(lambda b: stats.norm.logpdf(-1, b), {"b": -2})
+    width = fit.interval(lambda b: 1 / np.sqrt(-2 * b))
+    assert width == approx(((2 * 2.959964) ** -0.5, math.inf), rel=1e-4)
+
+
+def test_a_multiple_of_a_parameter_that_goes_to_zero_along_a_bent_ridge():
+    y = np.random.default_rng(200).negative_binomial(0.8, 0.8 / 3.8, 55)
+
+    def loglik(mu, size):
+        counts = stats.nbinom(size, size / (size + mu))
+        return counts.logpmf(y[y > 0]) - counts.logsf(0)
+
+    start = {"mu": 3, "size": 1}
+    fit = lk.mle(loglik, start, bounds=dict.fromkeys(start, POSITIVE))
+    low, high = fit.interval("mu")
+    assert low == 0
+    assert fit.interval(lambda mu: 100 * mu) == approx((0, 100 * high), rel=1e-4)
+
+
+@pytest.mark.parametrize(("seen", "marked"), [([4, 10], [4, 10]), ([30, 9], [30, 10])])
+def test_a_log_odds_ratio_is_infinite_when_a_share_may_be_1(seen, marked):
+    fit = lk.mle(
+        lambda p, q: stats.binom.logpmf(seen, marked, [p, 0.95 * q]),
+        {"p": 0.5, "q": 0.5},
+        bounds={"p": (0, 1), "q": (0, 1)},
+    )
+    ends = fit.interval(lambda p, q: np.log(p / (1 - p)) - np.log(q / (1 - q)))
+    assert ends == (-math.inf, math.inf)
+
+
+def test_a_quantity_that_is_low_at_two_separate_places():
+    rng = np.random.default_rng(15)
+    days = 300 * rng.weibull(rng.choice([0.7, 1.3, 3]), rng.choice([10, 30]))
+    died, days = days < 150, np.minimum(days, 150)
+
+    def loglik(k, scale):
+        hazard = (days / scale) ** k
+        return died * np.log(k * hazard / days) - hazard
+
+    def share(k):
+        return ((k - 1) / k) ** (1 / k)
+
+    def excess(mode):
+        k = 1 + np.geomspace(1e-3, 10, 2000)[:, None]
+        return fit.loglik - loglik(k, mode / share(k)).sum(axis=1).max() - DROP
+
+    start = {"k": 1, "scale": 100}
+    fit = lk.mle(loglik, start, bounds=dict.fromkeys(start, POSITIVE))
+    low, _ = fit.interval(lambda k, scale: scale * share(k))
+    assert low == approx(optimize.brentq(excess, 10, 200), abs=0.05)

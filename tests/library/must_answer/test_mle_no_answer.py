@@ -10,6 +10,7 @@ from examples import (
     fit_normal,
     poisson,
     refusal,
+    right_or_refused,
     slow,
     within,
 )
@@ -120,3 +121,17 @@ def test_an_intercept_beside_a_column_for_every_level(family, seed):
     legal = lk.mle(loglik, start, bounds=bounds, fixed=unused | {"b[0]": 0})
     link = np.log if family == "poisson" else float
     assert legal.estimate["a"] == approx(link(y[::3].mean()), abs=0.005 * legal.se["a"])
+
+
+@pytest.mark.parametrize("seed", [26, 32, 35])
+def test_a_knee_that_starts_beyond_the_data_is_no_regular_peak(seed):
+    x = np.arange(10, 40, 2)
+    y = np.random.default_rng(seed).poisson(np.exp(2.3 + 0.1 * np.maximum(x - 28, 0)))
+
+    def loglik(a, b, knee):
+        mean = a + b * np.maximum(x - knee, 0)
+        return y * mean - np.exp(mean)
+
+    with right_or_refused("ridge"):
+        fit = lk.mle(loglik, {"a": 0, "b": 0, "knee": -5})
+        assert fit.loglik >= loglik(2.3, 0.1, 28).sum()
