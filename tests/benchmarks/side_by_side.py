@@ -4,7 +4,7 @@ import judging
 from contenders import SAMPLERS, fixed_grid, iminuit, likelier_grid, likelier_mle
 from models import BOOK_MODELS
 from simulated import SIMULATED
-from timing import beside, measure
+from timing import beside, measure, measure_in_turn
 from untuned import UNTUNED
 
 MODELS = {make.__name__.replace("_", " "): make() for make in BOOK_MODELS + SIMULATED}
@@ -32,7 +32,7 @@ def beside_iminuit(problems):
     for name, problem in problems.items():
         is_right = judging.profile_judge(problem)
         runs = likelier_mle(problem), iminuit(problem)
-        yield beside(name, *(measure(run, is_right) for run in runs))
+        yield beside(name, *measure_in_turn(runs, is_right))
 
 
 def small_fits():

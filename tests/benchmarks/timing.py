@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import likelier as lk
 
 RUNS = 3
+TURNS = 7
 ENOUGH = 1.0  # Seconds. A cell that has taken this long starts no further run.
 
 
@@ -64,6 +65,15 @@ def measure(run, is_right, units=lambda answer: 1):
         if spent > ENOUGH and cost.right:
             break
     return cost
+
+
+def measure_in_turn(runs, is_right):
+    """The costs of runs that need no seed. Taking turns evens out a busy machine."""
+    costs, verdicts = [Cost() for _ in runs], [is_right(run(0)) for run in runs]
+    for _ in range(TURNS):
+        for run, cost, verdict in zip(runs, costs, verdicts, strict=True):
+            cost.add(timed(run, 0)[0], verdict)
+    return costs
 
 
 def beside(label, ours, *theirs):

@@ -197,10 +197,8 @@ class Walk:
             return None, again
         # It really does at a wall, or where some other parameter has run off and made
         # a curve infinitely steep.
-        way = inside.z - self.top.z
-        has_run_off = self.objective.bounded & (
-            abs(way) > self.objective.reach(self.top.z)
-        )
+        way, reach = inside.z - self.top.z, self.objective.reach(self.top.z)
+        has_run_off = self.objective.bounded & (abs(way) > reach)
         is_own = drivers(self.quantity, inside.z, -way)
         is_steep = has_run_off.any() and not has_run_off[is_own].any()
         if is_steep or not SMALL_JUMP < inside.value - again.value < np.inf:

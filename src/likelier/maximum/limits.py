@@ -27,6 +27,7 @@ from likelier.search.optimise import MAX_RESTARTS, Optimum, maximise
 
 DOUBTFUL = 0.02  # a smaller part in a flat direction is only rounding
 TRIAL = 0.15  # in reaches: far enough to show a fall, and short of most rounding error
+VAGUE = 100  # in reaches: a standard error so long may come of a false curvature
 RUINED = 30  # a log or logit past this leaves a formula few digits
 FURTHEST = 4  # in reaches: from one limit to well past the other
 APPROACH = 12  # points on the way to a limit; any closer and noise would swamp a gain
@@ -113,8 +114,8 @@ def stepped(objective: Objective, top: Optimum) -> Array:
 
 def examine(objective: Objective, optimum: Optimum, optional: Array) -> Maximum:
     """Find the limits of an optimum, first moving to any higher point that turns up."""
-    is_vague = (optimum.errors > objective.reach(optimum.z)).any()
-    if optimum.status != "regular" or is_vague:
+    is_wide = (optimum.errors > objective.reach(optimum.z)).any()
+    if optimum.status != "regular" or is_wide:
         objective = objective.widened(optimum.z, optimum.axes)
     for _ in range(MAX_RESTARTS):
         try:
@@ -127,12 +128,9 @@ def examine(objective: Objective, optimum: Optimum, optional: Array) -> Maximum:
 
 def _examined(profiles: Profiles, optional: Array) -> Maximum:
     top, objective = profiles.top, profiles.objective
-    vagueness = top.errors / objective.reach(top.z)
-    if (
-        top.status == "regular"
-        and vagueness.max() > 1
-        and _has_level_profile(profiles, int(vagueness.argmax()))
-    ):
+    errors = top.errors / objective.reach(top.z)
+    is_vague = top.status == "regular" and errors.max() > VAGUE
+    if is_vague and _has_level_profile(profiles, int(errors.argmax())):
         # Just beside a bent ridge there is a faint curvature, which means nothing.
         top = replace(top, status="flat", curved=objective.lengths(top.z, top.axes) < 1)
         profiles = replace(profiles, top=top)
@@ -157,7 +155,10 @@ def _examined(profiles: Profiles, optional: Array) -> Maximum:
 
 
 def _on_ridge(maximum: Maximum, profiles: Profiles) -> Array:
-    """The coordinates that have no curvature because they can move together."""
+    """The coordinates that have no curvature because they can move together.
+
+    The `profiles` are those of the top before any coordinate was held.
+    """
     top, objective = maximum.top, profiles.objective
     is_open = (maximum.limit == 0) & ~maximum.undetermined
     if maximum.has_errors or top.status == "rising":

@@ -74,10 +74,10 @@ def _if_levelled_off(
     noise = objective.noise_along(last.z, way)
     is_noisy = noise > VISIBLE * max(profiles.top.noise, FIRST_NOISE)
     overflows = objective.at(z) < cut_off and objective.overflows(z, origin.z)
-    if distance < (BLOCKED if is_noisy or overflows else LONG) or not (
-        is_noisy or is_slowing(path)
-    ):
+    is_far = distance > (BLOCKED if is_noisy or overflows else LONG)
+    if not (is_far and (is_noisy or is_slowing(path))):
         return None
+    # The fall may have been slight only because the quantity barely moved.
     limit = tends_to(profiles, quantity, last.z, z - last.z)
     first, previous, reached = quantity(np.array([origin.z, before.z, last.z]))
     steps = min(limit - reached, reached - first) / (reached - previous)
@@ -108,9 +108,8 @@ def _at_turn(
     z, span = highest_between(quantity, last.z, z), spanned(profiles, quantity, last.z)
     reached, *nearing, level = quantity(z + np.outer(APPROACH, last.z - z))
     first, second = np.diff(nearing)
-    is_pole = (
-        level > reached + HUGE * span or second > CONVERGING * first > ACCURACY * span
-    )
+    diverges = second > CONVERGING * first > ACCURACY * span
+    is_pole = diverges or level > reached + HUGE * span
     if not profiles.objective.at(z) > cut_off:
         return (last.z + z) / 2 if is_pole else z, None
     if is_pole:

@@ -46,12 +46,10 @@ def probed(maximum: Maximum) -> tuple[Maximum, list[Array]]:
         last = replace(top, z=np.where(maximum.undetermined, idle, top.z))
         values = profiles.home[i] + side * DISTANCES
         values = values[(values - top.z[i]) * maximum.limit[i] <= 0]
-        for value, point in zip(
-            values, _trace(profiles, i, last, values), strict=False
-        ):
+        for count, point in enumerate(_trace(profiles, i, last, values)):
             if point.value > last.value + 3 * BUMP:
                 bumps.append(point.z)
-            probes[i, value, idle], last = (i, point), point
+            probes[i, values[count], idle], last = (i, point), point
     return maximum.knowing(probes=tuple(probes.values())), bumps
 
 
@@ -72,9 +70,8 @@ def knee_leads(objective: Objective, top: Optimum) -> list[Array]:
     probes = along_knee(Profiles(objective, top, top.z))
     points = [point for _, point in sorted(probes, key=lambda p: p[1].z[p[0]])]
     values = np.array([-np.inf, *(point.value for point in points), -np.inf])
-    to_beat = np.minimum(
-        np.maximum(values[:-2], values[2:]) + BUMP, top.value - NEAR_MISS
-    )
+    neighbours = np.maximum(values[:-2], values[2:])
+    to_beat = np.minimum(neighbours + BUMP, top.value - NEAR_MISS)
     return [point.z for point in compress(points, values[1:-1] > to_beat)]
 
 

@@ -58,12 +58,12 @@ class Profiles:
             cut_off: The height that is sought. Far from it, less accuracy will do.
                 `ROUGHLY` asks for the least, and leaves a corner unpolished.
         """
-        # Where floats overflow there is no real wall, so stop short of it.
-        while (value := self.objective.at(z)) == -np.inf and self.objective.overflows(
-            z, near.z
-        ):
-            idle = (z - near.z) * ~drivers(quantity, near.z, z - near.z)
-            z = z - idle if abs(idle).max() > NEGLIGIBLE else (z + near.z) / 2
+        value = self.objective.at(z)
+        while value == -np.inf and self.objective.overflows(z, near.z):
+            # That is no real wall. Draw back the other coordinates, or else them all.
+            others = (z - near.z) * ~drivers(quantity, near.z, z - near.z)
+            z = z - others if abs(others).max() > NEGLIGIBLE else (z + near.z) / 2
+            value = self.objective.at(z)
         held = Constraint(self.objective, quantity, z, near.axes)
         if not held.slope:
             raise Unverified

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from likelier.errors import Array
-from likelier.search.objective import CURVATURE_ERROR, NEGLIGIBLE, VISIBLE, Objective
+from likelier.search.objective import NEGLIGIBLE, VISIBLE, Objective
 
 FAR_BELOW = 1e6  # a fall so great comes of a start in the wrong units
 LONGEST_STEP = 0.05  # in reaches, for a direction in which nothing is changing
+CURVATURE_ERROR = 0.02  # between steps of two lengths; the shorter is 15 times better
 KINKED = 1.5  # times as great, a short step's curvature means a kink
 OVERLONG = 100  # an axis with more curvature than this gives poor differences
 PAIRS_AT_ONCE = 500  # so that a Hessian takes memory of order k², and not k³
@@ -103,7 +104,7 @@ class Differences:
         """From the Hessian that made the axes, given the `last` model and step.
 
         The axes are rescaled to their new curvatures. The BFGS formula then turns them,
-        to agree with how the slope changed over the step (Coope 1987).
+        to agree with how the slope changed over the step.
         """
         logs = np.log(self.curvature[~idle])
         misfit = float(np.ptp(logs) + abs(logs.mean()) / 4) if len(logs) else 0

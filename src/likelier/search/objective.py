@@ -21,7 +21,7 @@ MAX_NOISE = 0.01  # with more rounding error than this, a value is not believed
 LOG_UNIT = 5.0  # a long way on a log or logit scale: a factor of 150
 VISIBLE = 10  # a difference counts if it is this many times the noise
 SMALL_MOVE = 0.1  # in reaches: over this, even a log or a logit is nearly straight
-CURVATURE_ERROR = 0.02  # between steps of two lengths; the shorter is 15 times better
+PARABOLIC = 0.2  # a curvature that changes less over a standard error sets a true scale
 ROUGH = 5  # the factor by which a first guess at an axis may be out
 
 
@@ -51,9 +51,7 @@ class Objective:
         """With units to suit a peak. An estimate near 0 says nothing of its scale."""
         axes, value = np.hstack([self.axes_at(z), axes]), self.at(z)
         long, short = (2 * value - self.either_side(z, axes / i).sum(0) for i in (1, 4))
-        is_parabola = (abs(long / short / 4**2 - 1) < VISIBLE * CURVATURE_ERROR) & (
-            short > NEGLIGIBLE
-        )
+        is_parabola = (abs(long / short / 4**2 - 1) < PARABOLIC) & (short > NEGLIGIBLE)
         widths = abs(axes[:, is_parabola]).max(axis=1, initial=0) * ~self.bounded
         return replace(self, unit=np.maximum(self.unit, 5 * widths))
 
