@@ -38,12 +38,17 @@ UNLIMITED = 1e6  # no real log density climbs this far above 0 and is still risi
 
 @dataclass(frozen=True)
 class Mode:
-    """A normal approximation at a peak. `axes` is its covariance's Cholesky factor."""
+    """A normal approximation at a peak.
+
+    Attributes:
+        axes: The Cholesky factor of its covariance.
+        is_doubtful: The place is flat, or the search from it reached no top.
+    """
 
     z: Array
     log_density: float
     axes: Array
-    is_flat: bool = False
+    is_doubtful: bool
 
     @property
     def log_mass(self) -> float:
@@ -86,8 +91,8 @@ def find_modes(target: Target, thorough: bool = False) -> list[Mode]:
                 "prior, and put a mixture's parts in order, as in mu2 = mu1 + gap "
                 "with a positive gap. A very thin, winding ridge can look the same."
             )
-        # A thin curved ridge has any number of flat places, which are no new peaks.
-        failures = failures + 1 if mode.is_flat else 0
+        # A thin curved ridge has any number of such places, which are no new peaks.
+        failures = failures + 1 if mode.is_doubtful else 0
         starts = np.vstack([_swapped(target, mode), starts])
         starts = starts if alone else _on_other_hills(target, starts, modes)
     return modes
@@ -103,7 +108,7 @@ def _mode_near(objective: Objective, z: Array) -> Mode:
     ran_off = (objective.bounded & (abs(peak.z - z) > PLATEAU / 2)).any()
     if peak.status == "rising" or (ran_off and peak.status != "regular"):
         # A spike, such as the neck of a funnel, is no guide to where the mass lies.
-        return Mode(z, objective.at(z), objective.axes_at(z))
+        return Mode(z, objective.at(z), objective.axes_at(z), is_doubtful=True)
     axes = peak.axes if peak.status == "regular" else objective.axes_at(peak.z)
     triangle = np.linalg.qr(axes.T).R.T
     axes = triangle * np.sign(triangle.diagonal())

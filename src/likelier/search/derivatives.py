@@ -63,7 +63,8 @@ class Differences:
         self.h = h = 2 * (self.noise * max(1, abs(value) / FAR_BELOW)) ** 0.25
         excess = objective.lengths(z, axes) * (h / LONGEST_STEP)
         self.capped, self.axes = excess > 0.99, axes / np.maximum(excess, 1)
-        if trusted and not self.capped.any():
+        self._is_forward = trusted and not self.capped.any()
+        if self._is_forward:
             ahead = objective.f(z + h * self.axes.T) - value
             self._rises = np.array([ahead, np.nan_to_num(-ahead - h**2)])
         else:
@@ -86,10 +87,10 @@ class Differences:
         return Differences(self.objective, z, value, axes, noise)
 
     def recalibrated(self, at_least: float) -> Differences:
-        """The differences again, if the noise is not what these steps allowed for."""
+        """Central differences, with steps that allow for the noise that is seen here."""
         seen = self.objective.noise_at(self.z, self.steps)
         noise = max(seen, at_least, self.objective.least_noise(self.value))
-        if 1 / 3 < noise / self.noise < 3:
+        if 1 / 3 < noise / self.noise < 3 and not self._is_forward:
             return self
         return Differences(self.objective, self.z, self.value, self.axes, noise)
 
