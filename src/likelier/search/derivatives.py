@@ -87,7 +87,7 @@ class Differences:
         return Differences(self.objective, z, value, axes, noise)
 
     def recalibrated(self, at_least: float) -> Differences:
-        """Central differences, with steps that allow for the noise that is seen here."""
+        """Central differences, with steps that allow for the noise seen here."""
         seen = self.objective.noise_at(self.z, self.steps)
         noise = max(seen, at_least, self.objective.least_noise(self.value))
         if 1 / 3 < noise / self.noise < 3 and not self._is_forward:
