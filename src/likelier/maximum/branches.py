@@ -9,13 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from likelier.errors import Values
-from likelier.maximum.constraints import Constraint, where_equal
+from likelier.maximum.constraints import Constraint, value_at, where_equal
 from likelier.maximum.profile import ACCURACY, NEAR_MISS, Profiles
-from likelier.search.objective import LOG_UNIT, VISIBLE
+from likelier.search.objective import LOG_UNIT, VISIBLE, Objective
 from likelier.search.optimise import Optimum, maximise
 
 GAIN = VISIBLE * ACCURACY  # by which another branch must be higher
 SKEW = 1.5  # a profile seldom reaches further than this, times a parabola's distance
+NEEDLE = 5  # a peak that is this many times narrower than another is suspect
 PAIRS, SPREAD = 4, 2  # of scattered starts, and their distance in standard errors
 
 
@@ -24,11 +25,45 @@ def other_branch(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum 
     return _from_probes(profiles, quantity, end) or _from_afar(profiles, quantity, end)
 
 
+def known_past(
+    profiles: Profiles, quantity: Values, end: float, cut_off: float
+) -> Optimum | None:
+    """The furthest rival peak or probe that is past an end, yet inside the cut-off."""
+    known = [*profiles.rivals, *(probe for _, probe in profiles.probes)]
+    inside = [
+        each for each in known if cut_off + GAIN < each.value < profiles.top.value
+    ]
+    past = [each for each in inside if value_at(quantity, each.z) > end]
+    past.sort(key=lambda each: -value_at(quantity, each.z))
+    return next((each for each in past if _counts(profiles, each)), None)
+
+
 def is_twin(peak: Optimum, top: Optimum) -> bool:
     """Is this a separate peak of the same height, as when a mixture's labels swap?"""
     apart = (abs(peak.z - top.z) > top.errors / 2).any()
     level = abs(peak.value - top.value) < ACCURACY
     return bool(apart and level and peak.status == top.status == "regular")
+
+
+def is_needle(objective: Objective, peak: Optimum, top: Optimum) -> bool:
+    """Is it a spurious maximum, such as one part of a mixture on two close values?
+
+    That is far narrower than the top, and not high enough to make up for it.
+    """
+    narrowing = (top.errors / peak.errors).max()
+    shrinking = np.exp((top.z - peak.z)[objective.bounded].max(initial=0))
+    is_low = peak.value - top.value < 2 * np.log(narrowing)
+    is_narrow = top.status == "regular" and min(narrowing, shrinking) > NEEDLE
+    return bool(is_narrow and is_low)
+
+
+def _counts(profiles: Profiles, point: Optimum) -> bool:
+    """A branch counts unless it leads up a spike or a needle, or to a twin."""
+    objective, top = profiles.objective, profiles.top
+    peak = maximise(objective, point.z, point.axes, worthwhile=np.inf)
+    # A slope is far surer at some knees than at others, with no needle involved.
+    is_spurious = not profiles.has_knee and is_needle(objective, peak, top)
+    return not (is_spurious or peak.status == "rising" or is_twin(peak, top))
 
 
 def _from_probes(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum | None:
@@ -42,7 +77,7 @@ def _from_probes(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum 
         skew = SKEW * (2 if probe.status == "flat" and apart > LOG_UNIT else 1)
         far = held.z + across * skew * np.sqrt(2 * (held.value - end.value))
         own, furthest = quantity(np.array([held.z, far]))
-        if (apart > 1 or not profiles.is_smooth) and own <= level < furthest:
+        if (apart > 1 or profiles.has_knee) and own <= level < furthest:
             z = where_equal(quantity, level, held.z, far)
             if (found := profiles.at(quantity, z, held, floor)).value > floor:
                 # If none is higher yet, the furthest is likeliest to be a new branch.
@@ -74,12 +109,9 @@ def _from_afar(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum | 
     floor = end.value - NEAR_MISS
     for z in held.onto(np.array(starts)):
         found = maximise(held.objective, z, axes, tolerance=ACCURACY, worthwhile=floor)
-        if found.status != "rising" and found.value > end.value + GAIN:
-            found = held.released(found)
-            # A branch counts unless it leads up a spike, or to a relabelled twin.
-            peak = maximise(objective, found.z, found.axes, worthwhile=np.inf)
-            if peak.status != "rising" and not is_twin(peak, profiles.top):
-                found = profiles.at(quantity, found.z, found)
-                if found.value > end.value + GAIN:  # and not just by rounding error
-                    return found
+        is_higher = found.status != "rising" and found.value > end.value + GAIN
+        if is_higher and _counts(profiles, found := held.released(found)):
+            found = profiles.at(quantity, found.z, found)
+            if found.value > end.value + GAIN:  # and not just by rounding error
+                return found
     return None

@@ -14,7 +14,7 @@ import numpy as np
 
 from likelier.errors import Array, Values
 from likelier.maximum import open_ends
-from likelier.maximum.branches import GAIN, other_branch
+from likelier.maximum.branches import known_past, other_branch
 from likelier.maximum.constraints import drivers, gradient, value_at, where_equal
 from likelier.maximum.profile import ACCURACY, Profiles, Unverified, coordinate
 from likelier.search.objective import (
@@ -84,11 +84,8 @@ class Walk:
 
     def _past(self, end: End) -> Optimum | None:
         """A point that shows the end to be too short."""
-        known = [*self.profiles.rivals, *(probe for _, probe in self.profiles.probes)]
-        inside = [each for each in known if each.value > self.cut_off + GAIN]
-        best = max([end.point, *inside], key=lambda p: value_at(self.quantity, p.z))
-        if best is not end.point and value_at(self.quantity, best.z) > end.value:
-            return best
+        if known := known_past(self.profiles, self.quantity, end.value, self.cut_off):
+            return known
         if end.is_open:
             return self._homeward(end.point, end.value)
         to_beat = replace(end.point, value=max(end.point.value, self.cut_off))

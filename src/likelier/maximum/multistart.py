@@ -13,7 +13,7 @@ import numpy as np
 
 from likelier.errors import Array
 from likelier.maximum import scans
-from likelier.maximum.branches import is_twin
+from likelier.maximum.branches import is_needle, is_twin
 from likelier.maximum.limits import Maximum, examine
 from likelier.maximum.probes import BUMP, CONTENDER, along_knee, knee_leads, probed
 from likelier.maximum.profile import ACCURACY
@@ -24,7 +24,6 @@ CUT_OFF = 1.92  # the drop in log-likelihood at the ends of a 95% interval
 MAX_STARTS = 40
 BEST_OF = 5  # scattered points, of which only the highest is worth a start
 REPEATS = 24  # divided by k, since a climb costs more with more parameters
-NEEDLE = 5  # a peak that is this many times narrower than the first is suspect
 
 
 def global_maximum(first: Maximum, start: Array) -> tuple[Maximum, Array | None]:
@@ -78,7 +77,7 @@ class Peaks:
             if (
                 peak.status != "rising"
                 and self._is_new(peak)
-                and not self._is_needle(peak)
+                and not is_needle(self.objective, peak, self._first)
             ):
                 self.distinct = sorted([*self.distinct, peak], key=lambda p: -p.value)
 
@@ -95,18 +94,6 @@ class Peaks:
             abs(peak.value - other.value) > margin or is_twin(peak, other)
             for other in self.distinct
         )
-
-    def _is_needle(self, peak: Optimum) -> bool:
-        """Is it a spurious maximum, such as one part of a mixture on two close values?
-
-        That is far narrower than the first peak, and not high enough to make up for it.
-        """
-        first = self._first
-        narrowing = (first.errors / peak.errors).max()
-        shrinking = np.exp((first.z - peak.z)[self.objective.bounded].max(initial=0))
-        is_low = peak.value - first.value < 2 * np.log(narrowing)
-        is_narrow = first.status == "regular" and min(narrowing, shrinking) > NEEDLE
-        return bool(is_narrow and is_low)
 
 
 def scattered(centre: Array, spread: Array, count: int) -> Array:
@@ -162,8 +149,9 @@ def _chosen(
 
     is_smooth = scans.is_unkinked(maximum)
     if maximum.is_usable and not is_smooth:
-        probes = *maximum.profiles.probes, *along_knee(maximum.profiles)
-        maximum = maximum.knowing(probes=probes)
+        knee = tuple(along_knee(maximum.profiles))
+        probes = maximum.profiles.probes + knee
+        maximum = maximum.knowing(probes=probes, has_knee=bool(knee))
     is_smooth &= not any(p is not best and needs_scatter(p) for p in peaks)
     rivals = tuple(filter(is_rival, peaks))
     others = tuple(peak for peak in peaks if is_twin(peak, maximum.top))

@@ -38,6 +38,7 @@ class Profiles:
         twins: Other peaks of the same height.
         probes: Points along the profiles of poorly determined coordinates.
         is_smooth: Whether it has shown no kink, and no peak that the probes miss.
+        has_knee: Whether one coordinate has kinks, which the probes then cross.
     """
 
     objective: Objective
@@ -47,6 +48,7 @@ class Profiles:
     twins: tuple[Optimum, ...] = ()
     probes: tuple[Probe, ...] = ()
     is_smooth: bool = True
+    has_knee: bool = False
 
     def at(
         self, quantity: Values, z: Array, near: Optimum, cut_off: float | None = None

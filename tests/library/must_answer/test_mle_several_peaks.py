@@ -140,3 +140,23 @@ def test_an_equal_peak_gets_a_note(start):
     assert fit.estimate["p"] == approx(peak, abs=1e-5)
     [note] = fit.notes
     assert "just as high" in note and f"p={1 - peak:.3f}"[:-1] in note
+
+
+@pytest.mark.parametrize("seed", [33, 42])
+def test_a_spike_far_along_a_profile_does_not_lengthen_a_mixtures_intervals(seed):
+    rng = np.random.default_rng([seed, 7])
+    n = rng.choice([60, 200])
+    y = np.where(rng.random(n) < 0.4, rng.normal(10, 1.5, n), rng.normal(16, 2, n))
+
+    def loglik(w, m1, m2, s1, s2):
+        first, second = (
+            np.exp(-(((y - m) / s) ** 2) / 2) / s for m, s in [(m1, s1), (m2, s2)]
+        )
+        return np.log(w * first + (1 - w) * second)
+
+    start = {"w": 0.5, "m1": 8, "m2": 18, "s1": 2, "s2": 2}
+    fit = lk.mle(loglik, start, bounds={"w": (0, 1), "s1": POSITIVE, "s2": POSITIVE})
+    oracle = Oracle(loglik, {"w": 0.4, "m1": 10, "m2": 16, "s1": 1.5, "s2": 2})
+    for name in ("w", "m1"):
+        for end in fit.interval(name):
+            assert oracle.distance_to_end(name, end) < 0.01
