@@ -29,13 +29,21 @@ def known_past(
     profiles: Profiles, quantity: Values, end: float, cut_off: float
 ) -> Optimum | None:
     """The furthest rival peak or probe that is past an end, yet inside the cut-off."""
-    known = [*profiles.rivals, *(probe for _, probe in profiles.probes)]
-    inside = [
-        each for each in known if cut_off + GAIN < each.value < profiles.top.value
-    ]
-    past = [each for each in inside if value_at(quantity, each.z) > end]
-    past.sort(key=lambda each: -value_at(quantity, each.z))
-    return next((each for each in past if _counts(profiles, each)), None)
+    objective, top = profiles.objective, profiles.top
+
+    def is_past(point: Optimum) -> bool:
+        is_inside = cut_off + GAIN < point.value < top.value
+        return is_inside and value_at(quantity, point.z) > end
+
+    def is_sound(i: int, probe: Optimum) -> bool:
+        peak = _peak_above(profiles, probe)
+        return bool(
+            peak and (i == profiles.knee or not is_needle(objective, peak, top))
+        )
+
+    past = [*filter(is_past, profiles.rivals)]
+    past += [each for i, each in profiles.probes if is_past(each) and is_sound(i, each)]
+    return max(past, key=lambda each: value_at(quantity, each.z), default=None)
 
 
 def is_twin(peak: Optimum, top: Optimum) -> bool:
@@ -57,13 +65,10 @@ def is_needle(objective: Objective, peak: Optimum, top: Optimum) -> bool:
     return bool(is_narrow and is_low)
 
 
-def _counts(profiles: Profiles, point: Optimum) -> bool:
-    """A branch counts unless it leads up a spike or a needle, or to a twin."""
-    objective, top = profiles.objective, profiles.top
-    peak = maximise(objective, point.z, point.axes, worthwhile=np.inf)
-    # A slope is far surer at some knees than at others, with no needle involved.
-    is_spurious = not profiles.has_knee and is_needle(objective, peak, top)
-    return not (is_spurious or peak.status == "rising" or is_twin(peak, top))
+def _peak_above(profiles: Profiles, point: Optimum) -> Optimum | None:
+    """Where a branch leads; None if up a spike, or to a relabelled twin."""
+    peak = maximise(profiles.objective, point.z, point.axes, worthwhile=np.inf)
+    return None if peak.status == "rising" or is_twin(peak, profiles.top) else peak
 
 
 def _from_probes(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum | None:
@@ -77,7 +82,7 @@ def _from_probes(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum 
         skew = SKEW * (2 if probe.status == "flat" and apart > LOG_UNIT else 1)
         far = held.z + across * skew * np.sqrt(2 * (held.value - end.value))
         own, furthest = quantity(np.array([held.z, far]))
-        if (apart > 1 or profiles.has_knee) and own <= level < furthest:
+        if (apart > 1 or i == profiles.knee) and own <= level < furthest:
             z = where_equal(quantity, level, held.z, far)
             if (found := profiles.at(quantity, z, held, floor)).value > floor:
                 # If none is higher yet, the furthest is likeliest to be a new branch.
@@ -109,9 +114,10 @@ def _from_afar(profiles: Profiles, quantity: Values, end: Optimum) -> Optimum | 
     floor = end.value - NEAR_MISS
     for z in held.onto(np.array(starts)):
         found = maximise(held.objective, z, axes, tolerance=ACCURACY, worthwhile=floor)
-        is_higher = found.status != "rising" and found.value > end.value + GAIN
-        if is_higher and _counts(profiles, found := held.released(found)):
-            found = profiles.at(quantity, found.z, found)
-            if found.value > end.value + GAIN:  # and not just by rounding error
-                return found
+        if found.status != "rising" and found.value > end.value + GAIN:
+            found = held.released(found)
+            if _peak_above(profiles, found):
+                found = profiles.at(quantity, found.z, found)
+                if found.value > end.value + GAIN:  # and not just by rounding error
+                    return found
     return None

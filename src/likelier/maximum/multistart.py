@@ -149,9 +149,9 @@ def _chosen(
 
     is_smooth = scans.is_unkinked(maximum)
     if maximum.is_usable and not is_smooth:
-        knee = tuple(along_knee(maximum.profiles))
-        probes = maximum.profiles.probes + knee
-        maximum = maximum.knowing(probes=probes, has_knee=bool(knee))
+        more = tuple(along_knee(maximum.profiles))
+        probes, knee = maximum.profiles.probes + more, more[0][0] if more else None
+        maximum = maximum.knowing(probes=probes, knee=knee)
     is_smooth &= not any(p is not best and needs_scatter(p) for p in peaks)
     rivals = tuple(filter(is_rival, peaks))
     others = tuple(peak for peak in peaks if is_twin(peak, maximum.top))

@@ -38,7 +38,7 @@ class Profiles:
         twins: Other peaks of the same height.
         probes: Points along the profiles of poorly determined coordinates.
         is_smooth: Whether it has shown no kink, and no peak that the probes miss.
-        has_knee: Whether one coordinate has kinks, which the probes then cross.
+        knee: The coordinate that has kinks, if just one has.
     """
 
     objective: Objective
@@ -48,7 +48,7 @@ class Profiles:
     twins: tuple[Optimum, ...] = ()
     probes: tuple[Probe, ...] = ()
     is_smooth: bool = True
-    has_knee: bool = False
+    knee: int | None = None
 
     def at(
         self, quantity: Values, z: Array, near: Optimum, cut_off: float | None = None

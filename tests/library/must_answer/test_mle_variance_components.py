@@ -127,3 +127,21 @@ def test_a_short_series_whose_process_may_be_one_lasting_shift(seed):
     high = fit.interval("mu")[1]
     drop = fit.loglik - best_of(shifts, np.zeros((25, 1)), y - high)
     assert drop == approx(DROP, abs=0.005)
+
+
+def test_an_autocorrelation_may_be_1_beyond_a_dip_in_its_profile():
+    lags = abs(np.subtract.outer(*[np.arange(25)] * 2))
+
+    def covariance(c, process, error):
+        return process**2 / (1 - c**2) * c**lags + error**2 * np.eye(25)
+
+    noise = np.random.default_rng([32, 7]).normal(size=25)
+    y = 3 + np.linalg.cholesky(covariance(0.7, 0.3, 0.3)) @ noise
+    fit = lk.mle(
+        lambda mu, c, process, error: normal(y - mu, covariance(c, process, error)),
+        {"mu": y.mean(), "c": 0.5, "process": 0.2, "error": 0.2},
+        bounds={"c": (-1, 1), "process": POSITIVE, "error": POSITIVE},
+    )
+    # With no process noise, any autocorrelation fits as well as independence does.
+    assert fit.loglik - best_of([np.eye(25)], np.ones((25, 1)), y) < DROP
+    assert fit.interval("c") == approx((-1, 1), abs=1e-12)
