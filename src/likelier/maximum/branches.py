@@ -36,10 +36,10 @@ def known_past(
         return is_inside and value_at(quantity, point.z) > end
 
     def is_sound(i: int, probe: Optimum) -> bool:
+        if i == profiles.knee:
+            return True
         peak = _peak_above(profiles, probe)
-        return bool(
-            peak and (i == profiles.knee or not is_needle(objective, peak, top))
-        )
+        return peak is not None and not is_needle(objective, peak, top)
 
     past = [*filter(is_past, profiles.rivals)]
     past += [each for i, each in profiles.probes if is_past(each) and is_sound(i, each)]

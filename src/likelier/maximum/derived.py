@@ -109,8 +109,7 @@ def _way_up(profiles: Profiles, quantity: Values, z: Array) -> Array:
         slopes = gradient(quantity, there, np.diag(units))
         if abs(slopes).max() > ACCURACY * FADED * abs(value_at(quantity, there)):
             return slopes / units
-    if changes.max() > FADED * abs(level) + ACCURACY * open_ends.spanned(
-        profiles, quantity, z
-    ):
+    span = open_ends.spanned(profiles, quantity, z)
+    if changes.max() > FADED * abs(level) + ACCURACY * span:
         raise Unverified  # it changes, but has no slope: a step
     return 0 * z

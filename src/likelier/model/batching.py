@@ -65,11 +65,7 @@ class Batched:
         # An empty batch shows the shape of the result, and takes no memory even if
         # the function would pair each observation with every other.
         shape = self._result(np.empty((0, len(landmark)))).shape
-        self._is_loop = shape == (
-            self.width,
-            0,
-            1,
-        )  # a column for each term
+        self._is_loop = shape == (self.width, 0, 1)  # a list of columns
         can_batch = self._is_loop or shape == (0, self.width)
         self.size = min(BATCH_TERMS // self.width + 1, MAX_ROWS) if can_batch else 1
 
